@@ -1,0 +1,43 @@
+// One ELF file, mapped or in memory. It never changes once opened, so threads may share it.
+// Addresses are those of the file (as in its program headers and symbols), not of a process.
+#pragma once
+
+#include "base/error.h"
+
+struct image;
+
+// Maps the regular file behind `fd` and takes `fd`, also on failure. `path` is where the process saw it, and
+// guides the search for debug files. Reads only the headers. If the file is later truncated, its bytes read
+// as zeros and no signal is raised.
+MUST_USE struct error *image_open(int fd, const char *path, struct image **out);
+// The same for a file's bytes in a block from malloc, which it takes. Section headers may be missing.
+MUST_USE struct error *image_from_memory(void *block, size_t size, const char *path, struct image **out);
+void image_destroy(struct image *image); // accepts NULL
+
+// Whether the file was written to since it was opened, so that nothing read from it can be trusted.
+bool image_changed(const struct image *image);
+
+const char *image_path(const struct image *image);
+uint16_t image_machine(const struct image *image);      // EM_X86_64 and so on
+struct bytes image_build_id(const struct image *image); // empty if it has none
+uint64_t image_entry(const struct image *image);
+
+// The address that a byte of the file is loaded at. `offset` is that of an executable mapping, and so may lie
+// up to a page before the segment's own start. Returns false if no executable segment is there.
+bool image_code_address(const struct image *image, uint64_t offset, uint64_t *address);
+// The loaded bytes from `address` to the end of their segment. Empty if the file has none there.
+struct bytes image_bytes_at(const struct image *image, uint64_t address);
+
+struct image_region {
+    struct bytes bytes; // empty if there is no such region
+    uint64_t address;
+};
+
+// A section that is stored plainly. Empty if it is absent, compressed or has no bytes in the file.
+struct image_region image_section(const struct image *image, const char *name);
+// The first segment of a type, such as PT_GNU_EH_FRAME.
+struct image_region image_segment(const struct image *image, uint32_t type);
+
+// `.debug_frame` from the image or else from its debug file, decompressed, in a block from malloc that the
+// caller owns. Returns NULL if there is none.
+MUST_USE uint8_t *image_load_debug_frame(const struct image *image, size_t *size);

@@ -1,0 +1,159 @@
+#include "profile/builder.h"
+
+#include <inttypes.h>
+
+// Finds or appends a row of a table whose rows have no padding and are known by all their bytes.
+#define INTERN(profile, table, row, row_hash)                                          \
+    ({                                                                                 \
+        uint32_t hash = (row_hash), id = 0;                                            \
+        INDEX_PROBE (slot, &(profile)->indexes.table, hash)                            \
+            if (memcmp(&(profile)->table.items[slot->id], &(row), sizeof(row)) == 0) { \
+                id = slot->id;                                                         \
+                break;                                                                 \
+            }                                                                          \
+        if (!id) {                                                                     \
+            id = (uint32_t)(profile)->table.count;                                     \
+            VECTOR_PUSH(&(profile)->table, row);                                       \
+            index_add(&(profile)->indexes.table, hash, id);                            \
+        }                                                                              \
+        id;                                                                            \
+    })
+
+string_id profile_add_string(struct profile *profile, const char *text, size_t length)
+{
+    if (!length)
+        return 0;
+    uint32_t hash = hash_bytes(text, length);
+    INDEX_PROBE (slot, &profile->indexes.strings, hash) {
+        const struct string *known = &profile->strings.items[slot->id];
+        if (known->length == length && memcmp(known->text, text, length) == 0)
+            return slot->id;
+    }
+    string_id id = (string_id)profile->strings.count;
+    VECTOR_PUSH(&profile->strings, {arena_text(&profile->text, text, length), (uint32_t)length});
+    index_add(&profile->indexes.strings, hash, id);
+    return id;
+}
+
+string_id profile_add_text(struct profile *profile, const char *text)
+{
+    return text ? profile_add_string(profile, text, strnlen(text, PROFILE_MAX_NAME_SIZE)) : 0;
+}
+
+module_id profile_add_module(struct profile *profile, struct module module)
+{
+    return INTERN(profile, modules, module, hash_bytes(&module, sizeof module));
+}
+
+function_id profile_add_function(struct profile *profile, struct function function)
+{
+    return INTERN(profile, functions, function, hash_pair(function.name, function.module));
+}
+
+site_id profile_add_site(struct profile *profile, struct site site)
+{
+    return INTERN(profile, sites, site, hash_bytes(&site, sizeof site));
+}
+
+frame_id profile_add_frame(struct profile *profile, struct frame frame)
+{
+    uint32_t hash =
+        frame.module ? hash_u64(frame.offset ^ (uint64_t)frame.module << 40) : hash_u64(frame.site);
+    INDEX_PROBE (slot, &profile->indexes.frames, hash) {
+        struct frame *known = &profile->frames.items[slot->id];
+        if (known->module != frame.module ||
+            (frame.module ? known->offset != frame.offset : known->site != frame.site))
+            continue;
+        if (!known->site)
+            known->site = frame.site;
+        return slot->id;
+    }
+    frame_id id = (frame_id)profile->frames.count;
+    VECTOR_PUSH(&profile->frames, frame);
+    index_add(&profile->indexes.frames, hash, id);
+    return id;
+}
+
+stack_id profile_add_stack(struct profile *profile, stack_id parent, frame_id frame)
+{
+    struct stack stack = {parent, frame};
+    return INTERN(profile, stacks, stack, hash_pair(parent, frame));
+}
+
+process_id profile_add_process(struct profile *profile, struct process process)
+{
+    VECTOR_PUSH(&profile->processes, process);
+    return (process_id)profile->processes.count - 1;
+}
+
+thread_id profile_add_thread(struct profile *profile, struct thread thread)
+{
+    VECTOR_PUSH(&profile->threads, thread);
+    return (thread_id)profile->threads.count - 1;
+}
+
+uint16_t profile_add_measure(struct profile *profile, struct measure measure)
+{
+    VECTOR_EACH (known, &profile->measures)
+        if (known->name == measure.name)
+            return (uint16_t)(known - profile->measures.items);
+    VECTOR_PUSH(&profile->measures, measure);
+    return (uint16_t)(profile->measures.count - 1);
+}
+
+frame_id profile_add_marker(struct profile *profile, const char *name)
+{
+    struct function function = {.name = profile_add_text(profile, name), .kind = CODE_MARKER};
+    struct site site = {.function = profile_add_function(profile, function)};
+    return profile_add_frame(profile, (struct frame){.site = profile_add_site(profile, site)});
+}
+
+stack_id profile_add_root(struct profile *profile, enum quality quality)
+{
+    const char *marker = quality_meanings[quality].marker;
+    return marker ? profile_add_stack(profile, 0, profile_add_marker(profile, marker)) : 0;
+}
+
+function_id profile_add_nameless(struct profile *profile, module_id module, uint64_t start)
+{
+    struct module owner = profile->modules.items[module];
+    AUTO_FREE char *name = text_format("%s+0x%" PRIx64, profile_text(profile, owner.name), start);
+    return profile_add_function(profile,
+                                (struct function){profile_add_text(profile, name), module, owner.kind});
+}
+
+void profile_set_fact(struct profile *profile, const char *key, const char *value)
+{
+    struct fact fact = {.key = profile_add_text(profile, key)};
+    fact.value = profile_add_text(profile, value);
+    VECTOR_EACH (known, &profile->facts)
+        if (known->key == fact.key) {
+            *known = fact;
+            return;
+        }
+    VECTOR_PUSH(&profile->facts, fact);
+}
+
+void profile_add_note(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = text_vformat(format, arguments);
+    va_end(arguments);
+    string_id note = profile_add_text(profile, text);
+    VECTOR_EACH (known, &profile->notes)
+        if (*known == note)
+            return;
+    VECTOR_PUSH(&profile->notes, note);
+}
+
+void profile_finish(struct profile *profile)
+{
+    for (size_t id = 1; id < profile->frames.count; id++) {
+        struct frame *frame = &profile->frames.items[id];
+        if (frame->site)
+            continue;
+        struct site site = {.function = profile_add_nameless(profile, frame->module, frame->offset)};
+        frame->site = profile_add_site(profile, site);
+    }
+}

@@ -1,0 +1,72 @@
+#include "profile/profile.h"
+
+_Static_assert(sizeof(struct sample) == 32, "ten million of these are loaded for one report");
+
+const struct quality_meaning quality_meanings[QUALITY_COUNT] = {
+    [QUALITY_UNGRADED] = {GRADE_UNGRADED, NULL, NULL},
+    [QUALITY_EXACT] = {GRADE_EXACT, NULL, NULL},
+    [QUALITY_JOINED] = {GRADE_JOINED, NULL, NULL},
+    [QUALITY_CUT] = {GRADE_CUT, "[cut]", "their outer frames are missing from the file"},
+    [QUALITY_CUT_UNCONFIRMED] =
+        {GRADE_CUT, "[cut]", "the kernel's copy ended early, and the outer frames could not be confirmed"},
+    [QUALITY_CUT_UNSTEADY] = {GRADE_CUT, "[cut]",
+                              "the kernel's copy ended early, and the outer frames change too fast to read"},
+    [QUALITY_CUT_TOO_DEEP] = {GRADE_CUT, "[cut]", "they are deeper than a million frames"},
+    [QUALITY_BROKEN_NO_RULE] = {GRADE_BROKEN, "[cut]", "they pass through code without unwind tables"},
+    [QUALITY_BROKEN_UNKNOWN_CODE] = {GRADE_BROKEN, "[cut]",
+                                     "they pass through generated code or a file that could not be read"},
+    [QUALITY_BROKEN_BAD_FRAME] = {GRADE_BROKEN, "[cut]", "the unwind tables led to an impossible caller"},
+    [QUALITY_BROKEN_FOREIGN] = {GRADE_BROKEN, "[cut]", "they are in a 32-bit program"},
+    [QUALITY_KERNEL_NOT_SAMPLED] = {GRADE_NOT_SAMPLED, "[kernel, not sampled]", NULL},
+    [QUALITY_TOO_SHORT] = {GRADE_NOT_SAMPLED, "[too short to sample]", NULL},
+    [QUALITY_LOST] = {GRADE_NOT_SAMPLED, "[lost]", NULL},
+};
+
+struct profile *profile_create(const char *format)
+{
+    struct profile *profile = NEW(struct profile);
+    profile->format = format;
+    VECTOR_PUSH(&profile->strings, {.text = ""});
+    VECTOR_COVER(&profile->modules, 1);
+    VECTOR_COVER(&profile->functions, 1);
+    VECTOR_COVER(&profile->sites, 1);
+    VECTOR_COVER(&profile->frames, 1);
+    VECTOR_COVER(&profile->stacks, 1);
+    VECTOR_COVER(&profile->processes, 1);
+    VECTOR_COVER(&profile->threads, 1);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (!profile)
+        return;
+    VECTOR_FREE(&profile->strings);
+    VECTOR_FREE(&profile->modules);
+    VECTOR_FREE(&profile->functions);
+    VECTOR_FREE(&profile->sites);
+    VECTOR_FREE(&profile->frames);
+    VECTOR_FREE(&profile->stacks);
+    VECTOR_FREE(&profile->processes);
+    VECTOR_FREE(&profile->threads);
+    VECTOR_FREE(&profile->measures);
+    VECTOR_FREE(&profile->samples);
+    VECTOR_FREE(&profile->facts);
+    VECTOR_FREE(&profile->notes);
+    arena_free(&profile->text);
+    index_free(&profile->indexes.strings);
+    index_free(&profile->indexes.modules);
+    index_free(&profile->indexes.functions);
+    index_free(&profile->indexes.sites);
+    index_free(&profile->indexes.frames);
+    index_free(&profile->indexes.stacks);
+    free(profile);
+}
+
+const char *profile_fact(const struct profile *profile, const char *key)
+{
+    VECTOR_EACH (fact, &profile->facts)
+        if (strcmp(profile_text(profile, fact->key), key) == 0)
+            return profile_text(profile, fact->value);
+    return NULL;
+}
