@@ -1,0 +1,58 @@
+// Answers selections on one profile. A query holds the work that is done once for the profile; an answer
+// costs one pass over the chosen samples and a few over the distinct stacks. A query never changes once
+// made, so threads may share it.
+#pragma once
+
+#include "query/call_tree.h"
+#include "query/selection.h"
+
+struct query;
+
+enum grain {
+    GRAIN_FUNCTION, // a node for each call of a function
+    GRAIN_LINE,     // a node for each source line
+};
+
+// Borrows `profile`, which must be finished and must not change while the query lives.
+MUST_USE struct query *query_create(const struct profile *profile, enum grain grain);
+void query_destroy(struct query *query); // accepts NULL
+
+static inline void query_release(struct query **query)
+{
+    query_destroy(*query);
+}
+#define AUTO_QUERY CLEANUP(query_release)
+
+// Samples by quality.
+struct quality_tally {
+    double count[QUALITY_COUNT];  // in samples
+    double weight[QUALITY_COUNT]; // in the measure's unit
+};
+
+// Borrows the query.
+struct answer {
+    const struct profile *profile;
+    const char *measure;
+    enum unit unit;
+
+    // Never inverted, and not sorted. Every node but the root has weight. Below the root come the process
+    // names, if the profile has processes, then "[cut]" or such, then the frames. The root and the processes
+    // have no self weight: a stack without frames ends in "[no stack]" or "[hidden]". The caller may
+    // change or replace it.
+    struct call_tree tree;
+    double total;
+    double unfiltered_total;      // of the measure in the whole profile
+    struct quality_tally quality; // of the samples that pass the filters, before any transform
+
+    const char *why_empty;  // a sentence if the profile itself has no weight, else NULL
+    VECTOR(char *) remarks; // sentences about transforms that matched nothing, which the user must see
+
+    struct answer_source *source; // the query's own
+};
+
+// A filter that cannot apply, or that leaves nothing, is an error whose hint lists what there is.
+// `*out` is set only on success.
+MUST_USE struct error *query_run(const struct query *query, const struct selection *selection,
+                                 struct answer *out);
+void answer_free(struct answer *answer); // accepts zero
+#define AUTO_ANSWER CLEANUP(answer_free)
