@@ -38,6 +38,31 @@ struct image_region image_section(const struct image *image, const char *name);
 // The first segment of a type, such as PT_GNU_EH_FRAME.
 struct image_region image_segment(const struct image *image, uint32_t type);
 
+// ELF's own structures, the same for 32 and 64 bits. Bytes that lie outside the file read as empty.
+
+struct section {
+    const char *name; // never NULL
+    uint32_t type, link;
+    uint64_t flags, address, size;
+    struct bytes bytes; // as stored, so perhaps compressed
+};
+
+struct segment {
+    uint32_t type, flags;
+    uint64_t offset, address, file_size, memory_size, alignment;
+};
+
+size_t image_word_size(const struct image *image); // 4 or 8
+struct bytes image_bytes(const struct image *image);
+size_t image_section_count(const struct image *image);
+// These two give the type SHT_NULL if there is no such section.
+struct section image_section_at(const struct image *image, size_t index);
+struct section image_find_section(const struct image *image, const char *name);
+const struct segment *image_segments(const struct image *image, size_t *count);
+
+// The text at `offset` of a string table, or "" if it does not end within the table.
+const char *string_table_at(struct bytes table, uint64_t offset);
+
 // `.debug_frame` from the image or else from its debug file, decompressed, in a block from malloc that the
 // caller owns. Returns NULL if there is none.
 MUST_USE uint8_t *image_load_debug_frame(const struct image *image, size_t *size);

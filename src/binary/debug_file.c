@@ -1,0 +1,228 @@
+#include "binary/debug_file.h"
+
+#include "base/cursor.h"
+#include "binary/compression.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libdeflate.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define SYSTEM_FOLDER "/usr/lib/debug"
+
+// One search. Each try_ function does nothing once a file is found.
+struct hunt {
+    const struct image *image;
+    const struct debug_search *search;
+    struct bytes build_id;
+    bool has_checksum;
+    uint32_t checksum;
+    bool (*accept)(struct image *, void *); // in place of the build id and the checksum
+    void *context;
+    struct image *found;
+};
+
+void debug_search_note(const struct debug_search *search, const char *format, ...)
+{
+    if (!search->notes)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    char *note = text_vformat(format, arguments);
+    va_end(arguments);
+    if (search->notes->count && strcmp(VECTOR_LAST(search->notes), note) == 0)
+        free(note);
+    else
+        VECTOR_PUSH(search->notes, note);
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static char *folder_of(const char *path)
+{
+    int length = (int)(base_name(path) - path);
+    return length ? text_format("%.*s", length - 1, path) : text_copy(".");
+}
+
+static struct image *open_candidate(const char *path, const struct debug_search *search)
+{
+    // The name comes from a binary, and merely opening a FIFO or a device can block or have effects.
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    struct image *image = NULL;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct error *error = fd < 0 ? error_os(errno, "%s", path) : image_open(fd, path, &image);
+    if (error)
+        debug_search_note(search, "A debug file cannot be read: %s.", error->message);
+    error_free(error);
+    return image;
+}
+
+static bool is_same_build(const struct hunt *hunt, const struct image *candidate)
+{
+    struct bytes id = image_build_id(candidate);
+    if (hunt->build_id.size && id.size)
+        return id.size == hunt->build_id.size && memcmp(id.data, hunt->build_id.data, id.size) == 0;
+    struct bytes file = image_bytes(candidate);
+    return hunt->has_checksum && libdeflate_crc32(0, file.data, file.size) == hunt->checksum;
+}
+
+// A search by name also meets the stripped file itself, and copies of it.
+static bool adds_information(const struct hunt *hunt, const struct image *candidate)
+{
+    return debug_section_find(candidate, ".debug_info").bytes.size ||
+           image_section(candidate, ".debug_str").bytes.size ||
+           (image_section(candidate, ".symtab").bytes.size &&
+            !image_section(hunt->image, ".symtab").bytes.size);
+}
+
+static bool is_wanted(const struct hunt *hunt, struct image *candidate, bool is_named_for_it)
+{
+    if (hunt->accept)
+        return hunt->accept(candidate, hunt->context);
+    if (!adds_information(hunt, candidate))
+        return false;
+    if (is_same_build(hunt, candidate))
+        return true;
+    if (is_named_for_it)
+        debug_search_note(hunt->search,
+                          "The debug file %s is from another build of %s and was not used. Install or make "
+                          "the one for this build.",
+                          image_path(candidate), image_path(hunt->image));
+    return false;
+}
+
+static void try_file(struct hunt *hunt, const char *path, bool is_named_for_it)
+{
+    struct image *candidate = hunt->found ? NULL : open_candidate(path, hunt->search);
+    if (candidate && is_wanted(hunt, candidate, is_named_for_it))
+        hunt->found = candidate;
+    else
+        image_destroy(candidate);
+}
+
+PRINTF(2, 3) static void try_path(struct hunt *hunt, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *path = text_vformat(format, arguments);
+    va_end(arguments);
+    try_file(hunt, path, true);
+}
+
+static void try_build_id(struct hunt *hunt, const char *root)
+{
+    if (hunt->build_id.size < 2)
+        return;
+    AUTO_FREE char *hex = NEW_ARRAY(char, 2 * hunt->build_id.size + 1);
+    for (size_t i = 0; i < hunt->build_id.size; i++)
+        (void)snprintf(hex + 2 * i, 3, "%02x", hunt->build_id.data[i]);
+    try_path(hunt, "%s/.build-id/%.2s/%s.debug", root, hex, hex + 2);
+}
+
+static void try_name_from(struct hunt *hunt, const char *folder, const char *name)
+{
+    if (name[0] == '/')
+        try_file(hunt, name, true);
+    else
+        try_path(hunt, "%s/%s", folder, name);
+}
+
+// A search path is a file, a flat folder, a folder like the system's, or the root of another system.
+static void try_search_paths(struct hunt *hunt, const char *name)
+{
+    if (!hunt->search->paths)
+        return;
+    AUTO_FREE char *folder = folder_of(image_path(hunt->image));
+    const char *own_name = base_name(image_path(hunt->image));
+    VECTOR_EACH (path, hunt->search->paths) {
+        // A file that the user names is offered to every module, and most have nothing to do with it.
+        const char *given = base_name(*path);
+        try_file(hunt, *path, strcmp(given, base_name(name)) == 0 || strcmp(given, own_name) == 0);
+        AUTO_FREE char *system_folder = text_format("%s" SYSTEM_FOLDER, *path);
+        try_build_id(hunt, *path);
+        try_build_id(hunt, system_folder);
+        try_path(hunt, "%s/%s", *path, base_name(name));
+        try_path(hunt, "%s/%s/%s", *path, folder, name);
+        try_path(hunt, "%s/%s/%s", system_folder, folder, name);
+    }
+}
+
+struct image *debug_file_find(const struct image *image, const struct debug_search *search)
+{
+    struct hunt hunt = {.image = image, .search = search, .build_id = image_build_id(image)};
+    struct cursor link = cursor_over(image_section(image, ".gnu_debuglink").bytes);
+    const char *link_name = cursor_text(&link);
+    cursor_take(&link, -link.position % 4);
+    hunt.checksum = cursor_u32(&link);
+    hunt.has_checksum = !link.failed;
+    if (!hunt.has_checksum && !hunt.build_id.size)
+        return NULL;
+
+    AUTO_FREE char *folder = folder_of(image_path(image));
+    const char *own_name = base_name(image_path(image));
+    AUTO_FREE char *name = hunt.has_checksum ? text_copy(link_name) : text_format("%s.debug", own_name);
+    try_search_paths(&hunt, name);
+    try_build_id(&hunt, SYSTEM_FOLDER);
+    try_name_from(&hunt, folder, name);
+    try_path(&hunt, "%s/.debug/%s", folder, name);
+    try_path(&hunt, SYSTEM_FOLDER "/%s/%s", folder, name);
+    if (!hunt.found)
+        try_search_paths(&hunt, own_name);
+    return hunt.found;
+}
+
+struct image *debug_file_find_shared(const struct image *image, const char *name, struct bytes build_id,
+                                     const struct debug_search *search)
+{
+    struct hunt hunt = {.image = image, .search = search, .build_id = build_id};
+    // A relative name starts from the file itself, and not from a link to it under .build-id.
+    AUTO_FREE char *real_path = realpath(image_path(image), NULL);
+    AUTO_FREE char *folder = folder_of(real_path ? real_path : image_path(image));
+    try_name_from(&hunt, folder, name);
+    try_build_id(&hunt, SYSTEM_FOLDER);
+    try_search_paths(&hunt, name);
+    return hunt.found;
+}
+
+bool debug_file_find_split(const struct image *image, const char *folder, const char *name,
+                           const struct debug_search *search, bool (*accept)(struct image *, void *),
+                           void *context)
+{
+    struct hunt hunt = {.image = image, .search = search, .accept = accept, .context = context};
+    AUTO_FREE char *own_folder = folder_of(image_path(image));
+    if (folder)
+        try_name_from(&hunt, folder, name);
+    try_name_from(&hunt, own_folder, name);
+    try_path(&hunt, "%s/%s", own_folder, base_name(name));
+    try_search_paths(&hunt, name);
+    return hunt.found != NULL;
+}
+
+static uint8_t *load_own_debug_frame(const struct image *image, size_t *size)
+{
+    struct section section = debug_section_find(image, ".debug_frame");
+    *size = section_content_size(image, &section);
+    uint8_t *block = *size ? malloc(*size) : NULL;
+    if (block && section_read(image, &section, block, *size) && !image_changed(image))
+        return block;
+    free(block);
+    *size = 0;
+    return NULL;
+}
+
+uint8_t *image_load_debug_frame(const struct image *image, size_t *size)
+{
+    uint8_t *block = load_own_debug_frame(image, size);
+    struct image *debug_file = block ? NULL : debug_file_find(image, &(struct debug_search){0});
+    if (debug_file)
+        block = load_own_debug_frame(debug_file, size);
+    image_destroy(debug_file);
+    return block;
+}

@@ -1,0 +1,27 @@
+// Finds the files that hold an image's debug information. Only local files are looked at. The caller owns
+// the images that these functions return; NULL means that none was found.
+#pragma once
+
+#include "base/vector.h"
+#include "binary/image.h"
+
+typedef VECTOR(char *) note_list; // sentences for the user, each from malloc
+
+struct debug_search {
+    const text_vector *paths; // folders or files that the user named; may be NULL
+    note_list *notes;         // told of files that were found and refused; may be NULL
+};
+
+PRINTF(2, 3) void debug_search_note(const struct debug_search *search, const char *format, ...);
+
+// The separate debug file or unstripped copy of `image`, by build id or debug link.
+MUST_USE struct image *debug_file_find(const struct image *image, const struct debug_search *search);
+// The file that dwz has moved shared entries to. `name` and `build_id` are as `image` gives them.
+MUST_USE struct image *debug_file_find_shared(const struct image *image, const char *name,
+                                              struct bytes build_id, const struct debug_search *search);
+
+// Offers `accept` each file that may be the .dwo or .dwp `name`, until it returns true and so takes it. They
+// are looked for in `folder` (which may be NULL), beside `image` and in the search paths.
+bool debug_file_find_split(const struct image *image, const char *folder, const char *name,
+                           const struct debug_search *search, bool (*accept)(struct image *, void *),
+                           void *context);

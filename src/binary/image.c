@@ -1,0 +1,337 @@
+// Headers are read here rather than by libelf, whose handles change on first use and cannot be shared.
+#include "binary/image.h"
+
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "binary/mapping.h"
+
+#include <elf.h>
+
+enum { MAX_BUILD_ID = 64, SMALLEST_PAGE = 4096, LARGEST_PAGE = 65536 };
+
+struct image {
+    char *path;
+    struct bytes bytes;
+    struct mapping *mapping; // or else
+    void *block;
+    size_t word_size;
+    uint16_t machine;
+    uint64_t entry;
+    struct segment *segments;
+    size_t segment_count;
+    // Section headers lie at the end of the file and are left unread until someone asks.
+    struct bytes section_headers;
+    size_t section_names_index;
+    uint8_t build_id[MAX_BUILD_ID];
+    size_t build_id_size;
+    const uint8_t *stored_build_id;
+};
+
+static struct bytes slice(const struct image *image, uint64_t offset, uint64_t size)
+{
+    if (offset > image->bytes.size || size > image->bytes.size - offset)
+        return (struct bytes){0};
+    return (struct bytes){image->bytes.data + offset, size};
+}
+
+static size_t section_header_size(const struct image *image)
+{
+    return image->word_size == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+}
+
+static struct section read_section(const struct image *image, size_t index, uint32_t *name_offset)
+{
+    struct section section = {.name = ""};
+    *name_offset = 0;
+    if (index >= image_section_count(image))
+        return section;
+    struct cursor cursor = cursor_over(image->section_headers);
+    cursor_seek(&cursor, index * section_header_size(image));
+    *name_offset = cursor_u32(&cursor);
+    section.type = cursor_u32(&cursor);
+    section.flags = cursor_uint(&cursor, image->word_size);
+    section.address = cursor_uint(&cursor, image->word_size);
+    uint64_t offset = cursor_uint(&cursor, image->word_size);
+    section.size = cursor_uint(&cursor, image->word_size);
+    section.link = cursor_u32(&cursor);
+    if (section.type != SHT_NOBITS)
+        section.bytes = slice(image, offset, section.size);
+    return section;
+}
+
+static void locate_sections(struct image *image, uint64_t offset, uint64_t count, size_t names_index)
+{
+    if (!offset)
+        return;
+    size_t header_size = section_header_size(image);
+    if (count == 0 || names_index == SHN_XINDEX) { // too large for the file header, so kept in section 0
+        uint32_t name;
+        image->section_headers = slice(image, offset, header_size);
+        struct section first = read_section(image, 0, &name);
+        count = count ? count : (uint32_t)first.size;
+        names_index = names_index == SHN_XINDEX ? first.link : names_index;
+    }
+    image->section_headers = slice(image, offset, count * header_size);
+    image->section_names_index = names_index;
+}
+
+static struct segment read_segment(struct cursor *cursor, size_t word_size)
+{
+    struct segment segment = {.type = cursor_u32(cursor)};
+    if (word_size == 8)
+        segment.flags = cursor_u32(cursor);
+    segment.offset = cursor_uint(cursor, word_size);
+    segment.address = cursor_uint(cursor, word_size);
+    cursor_take(cursor, word_size); // the physical address
+    segment.file_size = cursor_uint(cursor, word_size);
+    segment.memory_size = cursor_uint(cursor, word_size);
+    if (word_size == 4)
+        segment.flags = cursor_u32(cursor);
+    segment.alignment = cursor_uint(cursor, word_size);
+    return segment;
+}
+
+static struct error *read_segments(struct image *image, uint64_t offset, size_t count)
+{
+    size_t header_size = image->word_size == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
+    struct cursor cursor = cursor_over(slice(image, offset, count * header_size));
+    if (count && !cursor.size)
+        return error_new(ERROR_CORRUPT, "its program headers are cut short");
+    image->segments = NEW_ARRAY(struct segment, count + 1);
+    while (image->segment_count < count)
+        image->segments[image->segment_count++] = read_segment(&cursor, image->word_size);
+    return NULL;
+}
+
+static void read_build_id(struct image *image, struct bytes notes, size_t alignment)
+{
+    struct cursor cursor = cursor_over(notes);
+    while (cursor_left(&cursor) && !image->build_id_size) {
+        uint32_t name_size = cursor_u32(&cursor), size = cursor_u32(&cursor), type = cursor_u32(&cursor);
+        const uint8_t *name = cursor_take(&cursor, name_size);
+        cursor_take(&cursor, -cursor.position % alignment);
+        const uint8_t *content = cursor_take(&cursor, size);
+        if (name && content && type == NT_GNU_BUILD_ID && name_size == sizeof ELF_NOTE_GNU &&
+            memcmp(name, ELF_NOTE_GNU, name_size) == 0 && size <= MAX_BUILD_ID) {
+            memcpy(image->build_id, content, size);
+            image->build_id_size = size;
+            image->stored_build_id = content;
+        }
+        cursor_take(&cursor, -cursor.position % alignment);
+    }
+}
+
+static void find_build_id(struct image *image)
+{
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const struct segment *segment = &image->segments[i];
+        if (segment->type == PT_NOTE)
+            read_build_id(image, slice(image, segment->offset, segment->file_size),
+                          segment->alignment == 8 ? 8 : 4);
+    }
+    if (!image->build_id_size)
+        read_build_id(image, image_section(image, ".note.gnu.build-id").bytes, 4);
+}
+
+static struct error *read_headers(struct image *image)
+{
+    struct cursor cursor = cursor_over(image->bytes);
+    const uint8_t *ident = cursor_take(&cursor, EI_NIDENT);
+    if (!ident || memcmp(ident, ELFMAG, SELFMAG) != 0)
+        return error_new(ERROR_UNSUPPORTED, "not an ELF file");
+    if (ident[EI_DATA] != ELFDATA2LSB || (ident[EI_CLASS] != ELFCLASS32 && ident[EI_CLASS] != ELFCLASS64))
+        return error_new(ERROR_UNSUPPORTED, "not a little-endian ELF file of 32 or 64 bits");
+    image->word_size = ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+
+    cursor_u16(&cursor); // the type
+    image->machine = cursor_u16(&cursor);
+    cursor_u32(&cursor); // the version
+    image->entry = cursor_uint(&cursor, image->word_size);
+    uint64_t segments_offset = cursor_uint(&cursor, image->word_size);
+    uint64_t sections_offset = cursor_uint(&cursor, image->word_size);
+    cursor_take(&cursor, 8); // flags, and sizes that the class implies
+    uint16_t segment_count = cursor_u16(&cursor);
+    cursor_u16(&cursor);
+    uint16_t section_count = cursor_u16(&cursor), names_index = cursor_u16(&cursor);
+    if (cursor.failed)
+        return error_new(ERROR_CORRUPT, "its ELF header is cut short");
+
+    TRY(read_segments(image, segments_offset, segment_count));
+    locate_sections(image, sections_offset, section_count, names_index);
+    find_build_id(image);
+    return NULL;
+}
+
+static struct error *finish_opening(struct image *image, const char *path, struct image **out)
+{
+    image->path = text_copy(path);
+    struct error *error = read_headers(image);
+    if (error)
+        image_destroy(image);
+    else
+        *out = image;
+    return error_wrap(error, "%s", path);
+}
+
+struct error *image_open(int fd, const char *path, struct image **out)
+{
+    struct mapping *mapping;
+    TRY(error_wrap(mapping_open(fd, &mapping), "%s", path));
+    struct image *image = NEW(struct image);
+    image->mapping = mapping;
+    image->bytes = mapping_bytes(mapping);
+    return finish_opening(image, path, out);
+}
+
+struct error *image_from_memory(void *block, size_t size, const char *path, struct image **out)
+{
+    struct image *image = NEW(struct image);
+    image->block = block;
+    image->bytes = (struct bytes){block, size};
+    return finish_opening(image, path, out);
+}
+
+void image_destroy(struct image *image)
+{
+    if (!image)
+        return;
+    mapping_close(image->mapping);
+    free(image->block);
+    free(image->segments);
+    free(image->path);
+    free(image);
+}
+
+bool image_changed(const struct image *image)
+{
+    if (!image->mapping)
+        return false;
+    // The build id tells even where a copy has put the old time of modification back.
+    return mapping_changed(image->mapping) ||
+           (image->build_id_size &&
+            memcmp(image->stored_build_id, image->build_id, image->build_id_size) != 0);
+}
+
+const char *image_path(const struct image *image)
+{
+    return image->path;
+}
+
+uint16_t image_machine(const struct image *image)
+{
+    return image->machine;
+}
+
+struct bytes image_build_id(const struct image *image)
+{
+    return (struct bytes){image->build_id, image->build_id_size};
+}
+
+uint64_t image_entry(const struct image *image)
+{
+    return image->entry;
+}
+
+size_t image_word_size(const struct image *image)
+{
+    return image->word_size;
+}
+
+struct bytes image_bytes(const struct image *image)
+{
+    return image->bytes;
+}
+
+const struct segment *image_segments(const struct image *image, size_t *count)
+{
+    *count = image->segment_count;
+    return image->segments;
+}
+
+bool image_code_address(const struct image *image, uint64_t offset, uint64_t *address)
+{
+    // Segments can share a page of the file. A mapping starts in its segment's first page unless it was
+    // split.
+    const struct segment *found = NULL;
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const struct segment *segment = &image->segments[i];
+        if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+            continue;
+        if (offset == segment->offset - segment->offset % SMALLEST_PAGE) {
+            found = segment;
+            break;
+        }
+        bool inside = offset - segment->offset < segment->file_size;
+        if (inside || (!found && offset == segment->offset - segment->offset % LARGEST_PAGE))
+            found = segment;
+    }
+    if (found)
+        *address = found->address + (offset - found->offset);
+    return found != NULL;
+}
+
+// The part of the segment that the file still has.
+static struct bytes segment_bytes(const struct image *image, const struct segment *segment)
+{
+    return slice(image, segment->offset, MIN(segment->file_size, image->bytes.size - segment->offset));
+}
+
+struct bytes image_bytes_at(const struct image *image, uint64_t address)
+{
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const struct segment *segment = &image->segments[i];
+        struct bytes bytes = segment_bytes(image, segment);
+        uint64_t skipped = address - segment->address;
+        if (segment->type == PT_LOAD && skipped < bytes.size)
+            return (struct bytes){bytes.data + skipped, bytes.size - skipped};
+    }
+    return (struct bytes){0};
+}
+
+struct image_region image_segment(const struct image *image, uint32_t type)
+{
+    for (size_t i = 0; i < image->segment_count; i++)
+        if (image->segments[i].type == type)
+            return (struct image_region){segment_bytes(image, &image->segments[i]),
+                                         image->segments[i].address};
+    return (struct image_region){0};
+}
+
+const char *string_table_at(struct bytes table, uint64_t offset)
+{
+    struct cursor cursor = cursor_over(table);
+    cursor_seek(&cursor, offset);
+    return cursor_text(&cursor);
+}
+
+size_t image_section_count(const struct image *image)
+{
+    return image->section_headers.size / section_header_size(image);
+}
+
+struct section image_section_at(const struct image *image, size_t index)
+{
+    uint32_t name;
+    struct bytes names = read_section(image, image->section_names_index, &name).bytes;
+    struct section section = read_section(image, index, &name);
+    section.name = string_table_at(names, name);
+    return section;
+}
+
+struct section image_find_section(const struct image *image, const char *name)
+{
+    for (size_t i = 1; i < image_section_count(image); i++) {
+        struct section section = image_section_at(image, i);
+        if (strcmp(section.name, name) == 0)
+            return section;
+    }
+    return (struct section){.name = ""};
+}
+
+struct image_region image_section(const struct image *image, const char *name)
+{
+    struct section section = image_find_section(image, name);
+    if (section.flags & SHF_COMPRESSED || !section.bytes.size)
+        return (struct image_region){0};
+    return (struct image_region){section.bytes, section.address};
+}
