@@ -46,7 +46,7 @@
 
 #define VECTOR_LAST(v) ((v)->items[(v)->count - 1])
 #define VECTOR_EACH(item, v) \
-    for (typeof((v)->items) item = (v)->items; item && item < (v)->items + (v)->count; item++)
+    for (__auto_type item = (v)->items; item && item < (v)->items + (v)->count; item++)
 #define VECTOR_SORT(v, compare) \
     ((v)->count ? qsort((v)->items, (v)->count, sizeof *(v)->items, compare) : (void)0)
 #define VECTOR_FREE(v) (free((void *)(v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
