@@ -21,10 +21,10 @@ add_library(wick_core STATIC ${core_sources})
 target_include_directories(wick_core PUBLIC src)
 target_link_libraries(wick_core PUBLIC PkgConfig::LIBS iberty m Threads::Threads)
 
-if(EXISTS ${CMAKE_SOURCE_DIR}/src/cli/main.c)
-  add_executable(wick src/cli/main.c)
-  target_link_libraries(wick wick_core)
-endif()
+include(cmake/Embed.cmake)
+
+add_executable(wick src/cli/main.c)
+target_link_libraries(wick wick_core)
 
 enable_testing()
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*_test.c)

@@ -1,0 +1,84 @@
+// The one description of wick's commands and options. The parser, the help, the man page and the shell
+// completions are all made from it.
+#pragma once
+
+#include "base/compiler.h"
+
+enum command_id {
+    COMMAND_RECORD,
+    COMMAND_REPORT,
+    COMMAND_FLAME,
+    COMMAND_EXPORT,
+    COMMAND_INFO,
+    COMMAND_DOCTOR,
+    COMMAND_HELP,
+};
+
+// Help lists options in this order. A name may have several rows, if no command takes two of them.
+enum option_id {
+    // Recording.
+
+    // Reports.
+
+    // Pictures and exports.
+
+    // Choosing what to see.
+
+    // Every command.
+    OPTION_HELP,
+    OPTION_COUNT,
+};
+
+// Sets of commands.
+#define IN(command) (1U << COMMAND_##command)
+#define IN_EVERY_COMMAND (~0U)
+#define IN_PROFILE_READERS (IN(REPORT) | IN(FLAME) | IN(EXPORT) | IN(INFO))
+
+// A list that ends with NULL.
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+struct option_spec {
+    const char *name;           // without the dashes
+    char letter;                // the short form, or 0
+    const char *value;          // the placeholder, such as "FILE"; NULL for a switch
+    const char *help;           // starts in lower case, with no full stop
+    unsigned commands;          // the commands that take it
+    bool repeatable;            // otherwise a second value is refused
+    bool is_path;               // shells complete file names
+    const char *const *choices; // shells complete these; arguments_choice accepts only these
+    const char *heading;        // starts a new group in the help, from this option on
+};
+
+enum operand_kind {
+    OPERANDS_NONE,
+    OPERANDS_FILE,    // at most one
+    OPERANDS_PROGRAM, // a program and its arguments: wick's options end where it starts
+    OPERANDS_COMMAND, // at most one of wick's commands
+};
+
+struct example {
+    const char *line, *effect;
+};
+
+#define EXAMPLES(...) ((const struct example[]){__VA_ARGS__, {NULL, NULL}})
+
+struct arguments;
+
+struct command_spec {
+    enum command_id id;
+    const char *name;
+    int (*run)(const struct arguments *arguments); // returns the exit status
+    enum operand_kind operands;
+    const char *summary;     // one line that starts in lower case, with no full stop
+    const char *description; // sentences; a newline starts a paragraph
+    const struct example *examples;
+};
+
+extern const struct command_spec command_table[]; // ends with a row that has no name
+extern const struct option_spec option_table[OPTION_COUNT];
+
+#define EACH_COMMAND(command) \
+    for (const struct command_spec *command = command_table; command->name; command++)
+#define EACH_OPTION(option, command)                                                                      \
+    for (const struct option_spec *option = option_table; option < option_table + OPTION_COUNT; option++) \
+        if (option->commands >> (command)->id & 1)

@@ -1,0 +1,14 @@
+// The values that users type after options. Failures are ERROR_USAGE and leave the result alone.
+#pragma once
+
+#include "base/error.h"
+
+MUST_USE struct error *parse_integer(const char *text, int64_t least, int64_t most, int64_t *out);
+// "1.5s", "200ms", also ns, us, m and h. A bare number is seconds. Zero is accepted.
+MUST_USE struct error *parse_duration(const char *text, int64_t *nanoseconds);
+// "4M", "1.5GiB", "64kb": all powers of 1024. A bare number is bytes.
+MUST_USE struct error *parse_size(const char *text, uint64_t *bytes);
+// Gives the position of `text` in `choices`, which ends with NULL.
+MUST_USE struct error *parse_choice(const char *text, const char *const *choices, size_t *out);
+// "a, b, c", which the caller frees.
+MUST_USE char *join_choices(const char *const *choices, const char *separator);
