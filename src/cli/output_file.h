@@ -1,0 +1,33 @@
+// A file being written, such that a failure leaves the previous one as it was.
+//
+// The bytes go to a new file beside the target, which takes the target's name on output_file_finish or
+// output_file_publish. It has mode 0600, since profiles tell much about a program, and under sudo it belongs
+// to the calling user. A symbolic link is followed. Standard output ("-", /dev/stdout), devices and FIFOs
+// are written in place, and are never replaced or given away. One thread at a time may use one file.
+#pragma once
+
+#include "base/error.h"
+
+struct output_file;
+
+// Fails at once if `path` cannot be written. The caller owns `*out`, which is set only on success.
+MUST_USE struct error *output_file_create(const char *path, struct output_file **out);
+// Not buffered.
+MUST_USE struct error *output_file_write(struct output_file *file, const void *data, size_t size);
+// For a file that must be readable while it grows: it takes its name now, the previous file becomes NAME.old,
+// and writing goes on. Does nothing the second time.
+MUST_USE struct error *output_file_publish(struct output_file *file);
+// Ends the writing. A file that was not published now replaces the previous one.
+MUST_USE struct error *output_file_finish(struct output_file *file);
+// A file that was neither published nor finished is dropped. Accepts NULL.
+void output_file_destroy(struct output_file *file);
+
+static inline void output_file_release(struct output_file **file)
+{
+    output_file_destroy(*file);
+}
+#define AUTO_OUTPUT_FILE CLEANUP(output_file_release)
+
+bool output_file_is_terminal(const struct output_file *file);
+// Whether the bytes go to wick's own standard output, under whatever name.
+bool output_file_is_standard(const struct output_file *file);

@@ -1,0 +1,207 @@
+#include "import/folded.h"
+
+#include "import/folded_stacks.h"
+#include "import/folded_syntax.h"
+#include "profile/builder.h"
+
+#include <iconv.h>
+
+// Gives UTF-16 text, which has a byte order mark, as UTF-8 in `storage`, and any other text as it is.
+// Returns false if some of it could not be converted.
+static bool to_utf8(struct bytes *text, byte_buffer *storage)
+{
+    if (text->size < 2 || (memcmp(text->data, "\xff\xfe", 2) != 0 && memcmp(text->data, "\xfe\xff", 2) != 0))
+        return true;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return false;
+    size_t left = text->size, room = left / 2 * 3;
+    VECTOR_RESERVE(storage, room);
+    char *from = (char *)text->data, *to = (char *)storage->items;
+    iconv(converter, &from, &left, &to, &room);
+    iconv_close(converter);
+    *text = (struct bytes){storage->items, (size_t)((uint8_t *)to - storage->items)};
+    return left == 0;
+}
+
+static bool has_byte(struct bytes text, char byte)
+{
+    return memchr(text.data, byte, text.size);
+}
+
+// Pretty JSON has many lines that end in a number.
+static bool is_json_member(struct bytes stack)
+{
+    return stack.size > 2 && stack.data[stack.size - 1] == ':' && stack.data[stack.size - 2] == '"';
+}
+
+bool folded_recognise(struct bytes start)
+{
+    enum { LINES_TO_JUDGE = 1000, TITLE_LINES = 20 };
+    CLEANUP(buffer_free) byte_buffer storage = {0};
+    to_utf8(&start, &storage);
+    if (!start.size || memchr(start.data, 0, MIN(start.size, 4 * KIB)))
+        return false;
+
+    size_t stacks = 0, nested_stacks = 0, others = 0;
+    while (start.size && stacks + others < LINES_TO_JUDGE) {
+        struct folded_line line = folded_take_line(&start);
+        if (line.kind == FOLDED_BLANK || line.kind == FOLDED_COMMENT)
+            continue;
+        // One stack can be longer than all that is judged here.
+        bool is_endless = !start.size && line.stack.size > MIB && has_byte(line.stack, ';') &&
+                          !memmem(line.stack.data, line.stack.size, "\":", 2);
+        if ((line.kind == FOLDED_OTHER && !is_endless) || is_json_member(line.stack)) {
+            others++;
+        } else {
+            stacks++;
+            nested_stacks += has_byte(line.stack, ';');
+        }
+    }
+    if (nested_stacks)
+        return others <= TITLE_LINES || nested_stacks >= others / 4;
+    return stacks > 0 && others <= stacks / 2;
+}
+
+// A title may end in a number, as "Profile of 3 May 2024" does. It is told from a stack by standing above a
+// blank line, before any real stack, in several words and with no semicolon.
+static size_t count_title_lines(struct bytes text)
+{
+    enum { MOST = 8 };
+    size_t title_lines = 0;
+    for (size_t number = 1; text.size && number <= MOST; number++) {
+        struct folded_line line = folded_take_line(&text);
+        if (line.kind == FOLDED_BLANK)
+            title_lines = number;
+        else if (line.kind == FOLDED_STACK && (has_byte(line.stack, ';') || !has_byte(line.stack, ' ')))
+            return title_lines;
+    }
+    return 0;
+}
+
+struct reader {
+    struct profile *profile;
+    struct folded_stacks *stacks;
+    bool is_differential;
+    size_t skipped, first_skipped;
+    u32_vector first_row; // by stack: one more than the number of its first sample, or 0
+};
+
+// Lines with the same stack share one row for each measure.
+static void add_weights(struct reader *reader, stack_id stack, const double *weights, uint16_t count)
+{
+    struct profile *profile = reader->profile;
+    VECTOR_COVER(&reader->first_row, (size_t)stack + 1);
+    uint32_t *first_row = &reader->first_row.items[stack];
+    if (!*first_row) {
+        *first_row = (uint32_t)profile->samples.count + 1;
+        for (uint16_t measure = 0; measure < count; measure++)
+            VECTOR_PUSH(&profile->samples, {.stack = stack, .cpu = NO_CPU, .measure = measure});
+    }
+    for (uint16_t measure = 0; measure < count; measure++)
+        profile->samples.items[*first_row - 1 + measure].weight += weights[measure];
+}
+
+static struct error *read_stack(struct reader *reader, struct folded_line line)
+{
+    double weights[2] = {line.weight};
+    if (reader->is_differential)
+        folded_take_number(&line.stack, &weights[1]);
+    stack_id stack;
+    TRY(folded_stacks_add(reader->stacks, line.stack, &stack));
+    add_weights(reader, stack, weights, reader->is_differential ? 2 : 1);
+    return NULL;
+}
+
+static struct error *read_lines(struct reader *reader, struct bytes text)
+{
+    size_t title_lines = count_title_lines(text);
+    for (size_t number = 1; text.size; number++) {
+        struct folded_line line = folded_take_line(&text);
+        if (number <= title_lines && line.kind > FOLDED_COMMENT)
+            line.kind = FOLDED_OTHER;
+        if (line.kind == FOLDED_STACK) {
+            struct error *error = read_stack(reader, line);
+            if (error)
+                return error_wrap(error, "line %zu", number);
+        } else if (line.kind == FOLDED_UNCLEAR_NUMBER) {
+            const uint8_t *end = line.stack.data + line.stack.size, *field = end;
+            while (field[-1] > ' ' && end - field < 40)
+                field--;
+            return error_hint(error_new(ERROR_CORRUPT, "line %zu: the weight \"%.*s\" is ambiguous", number,
+                                        (int)(end - field), field),
+                              "write weights without thousands separators, and fractions with a point");
+        } else if (line.kind == FOLDED_OTHER && !reader->skipped++) {
+            reader->first_skipped = number;
+        }
+    }
+    return NULL;
+}
+
+// Gives the stacks under wick's markers their quality back.
+static void grade_samples(struct profile *profile)
+{
+    AUTO_FREE uint8_t *of_frame = NEW_ARRAY(uint8_t, profile->frames.count);
+    bool has_markers = false;
+    for (size_t id = 1; id < profile->frames.count; id++) {
+        function_id function = profile->sites.items[profile->frames.items[id].site].function;
+        if (profile->functions.items[function].kind != CODE_MARKER)
+            continue;
+        struct string name = profile->strings.items[profile->functions.items[function].name];
+        of_frame[id] =
+            (uint8_t)folded_marker_quality((struct bytes){(const uint8_t *)name.text, name.length});
+        has_markers = true;
+    }
+    if (!has_markers)
+        return;
+    AUTO_FREE uint8_t *of_stack = NEW_ARRAY(uint8_t, profile->stacks.count);
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        struct stack stack = profile->stacks.items[id];
+        of_stack[id] = of_stack[stack.parent] ? of_stack[stack.parent] : of_frame[stack.frame];
+    }
+    VECTOR_EACH (sample, &profile->samples)
+        sample->quality = of_stack[sample->stack];
+}
+
+static void add_count_measure(struct profile *profile, const char *name)
+{
+    profile_add_measure(profile, (struct measure){profile_add_text(profile, name), UNIT_COUNT, 1});
+}
+
+struct error *folded_read(struct bytes file, struct profile **out)
+{
+    CLEANUP(buffer_free) byte_buffer storage = {0};
+    if (!to_utf8(&file, &storage))
+        return error_hint(error_new(ERROR_CORRUPT, "its UTF-16 text is damaged or cut short"),
+                          "save it again, as UTF-8");
+
+    AUTO_PROFILE struct profile *profile = profile_create("folded");
+    struct reader reader = {.profile = profile, .is_differential = folded_is_differential(file)};
+    add_count_measure(profile, "samples");
+    if (reader.is_differential) {
+        add_count_measure(profile, "before");
+        profile_add_note(profile,
+                         "Each line has two counts, so the file is read as a comparison. The measure "
+                         "\"samples\" is the last count; --measure before gives the first.");
+    }
+    reader.stacks = folded_stacks_create(profile);
+    struct error *error = read_lines(&reader, file);
+    folded_stacks_destroy(reader.stacks);
+    VECTOR_FREE(&reader.first_row);
+    TRY(error);
+    if (!profile->samples.count)
+        return error_hint(error_new(ERROR_CORRUPT, "no line is a stack with a weight"),
+                          "folded stacks are lines such as \"main;parse;read 12\"");
+
+    if (reader.skipped == 1)
+        profile_add_note(profile, "Line %zu is not a stack with a weight, and was skipped.",
+                         reader.first_skipped);
+    else if (reader.skipped)
+        profile_add_note(profile,
+                         "%zu lines are not stacks with a weight, and were skipped; the first is line %zu.",
+                         reader.skipped, reader.first_skipped);
+    grade_samples(profile);
+    *out = profile;
+    profile = NULL;
+    return NULL;
+}
