@@ -1,0 +1,48 @@
+// All that the stack walker must know of one kind of CPU.
+#pragma once
+
+#include "unwind/cfi_row.h"
+#include "unwind/module.h"
+
+// A place in code that no frame description covers.
+struct unwind_gap {
+    struct unwind_module *module;
+    uint64_t offset; // of the next instruction to run
+    uint64_t start, end;
+};
+
+enum unwind_call {
+    UNWIND_NO_CALL,
+    UNWIND_DIRECT_CALL,
+    UNWIND_INDIRECT_CALL,
+};
+
+struct unwind_cpu {
+    uint16_t elf_machine;
+    // DWARF numbers.
+    uint8_t stack_pointer, frame_pointer, program_counter, system_call_result;
+    // For each register of a perf sample, in the order stored there: its bit in the mask, and its DWARF
+    // number.
+    const struct unwind_perf_register {
+        uint8_t bit, number;
+    } * perf_registers;
+    size_t perf_register_count;
+
+    // The row of a function that keeps a frame pointer.
+    void (*frame_pointer_row)(struct cfi_row *row);
+    // Works out the row from the machine code alone. Returns false if that cannot be done with certainty.
+    bool (*derive_row)(const struct unwind_gap *gap, struct cfi_row *row);
+    // Whether the place lies between the system call that makes a thread and the branch that parts the new
+    // thread from its parent.
+    bool (*follows_clone)(const struct unwind_gap *gap);
+    // What kind of instruction ends at `offset`. A direct call gives the offset that it calls.
+    enum unwind_call (*call_before)(struct unwind_module *module, uint64_t offset, uint64_t *target);
+};
+
+extern const struct unwind_cpu unwind_x86_64;
+
+#if defined(__x86_64__)
+#define UNWIND_HOST_CPU (&unwind_x86_64)
+#else
+#error "wick has no stack walker for this CPU"
+#endif

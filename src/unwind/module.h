@@ -1,0 +1,55 @@
+// What the stack walker needs to know of a program's code. The owner embeds a module in its own structure.
+#pragma once
+
+#include "unwind/cfi.h"
+
+struct unwind_module;
+
+struct unwind_module_methods {
+    // The section that describes `offset`, or NULL. `range` is as for cfi_find_range.
+    const struct cfi_section *(*find_frame)(struct unwind_module *module, uint64_t offset,
+                                            struct cfi_range *range);
+    // The machine code from `offset` on. May be empty.
+    struct bytes (*code_at)(struct unwind_module *module, uint64_t offset);
+};
+
+struct unwind_module {
+    const struct unwind_module_methods *methods; // NULL if the code is not to be had, as with a JIT's
+    uint32_t id;                                 // above 0, and never reused while a cache lives
+    uint64_t entry;                              // where a process starts in this module, or 0
+};
+
+// Executable memory. An address minus `bias` is an offset: an address in the module's file.
+struct unwind_mapping {
+    uint64_t start, end, bias;
+    struct unwind_module *module;
+};
+
+// The executable memory of a process, sorted and without overlaps.
+struct unwind_space {
+    const struct unwind_mapping *mappings;
+    size_t count;
+};
+
+// Returns NULL if there is no code at `address`.
+static inline const struct unwind_mapping *unwind_space_find(struct unwind_space space, uint64_t address)
+{
+    size_t low = 0, high = space.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (space.mappings[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < space.count && space.mappings[low].start <= address ? &space.mappings[low] : NULL;
+}
+
+// The `size` bytes of machine code that end just before `offset`, or NULL.
+static inline const uint8_t *unwind_code_before(struct unwind_module *module, uint64_t offset, size_t size)
+{
+    if (!module->methods || offset < size)
+        return NULL;
+    struct bytes code = module->methods->code_at(module, offset - size);
+    return code.size >= size ? code.data : NULL;
+}

@@ -1,0 +1,354 @@
+#include "unwind/walker.h"
+
+#include <string.h>
+
+_Static_assert(sizeof(struct unwind_cache_slot) == 16, "four to a cache line");
+
+enum rule_kind {
+    RULE_FROM_SP, // the frame's address is an offset from a register, and the return address lies just below
+                  // it
+    RULE_FROM_FP,
+    RULE_FIRST_FRAME,
+    RULE_GENERAL, // anything else that a row can say: interpreted each time
+    RULE_AFTER_CLONE,
+    RULE_NONE,
+};
+
+enum {
+    WORD = 8,
+    // Start-up code calls onwards within this many bytes of the entry point.
+    ENTRY_CODE_SIZE = 128,
+    // How deep the recovery of one register may rest on the recovery of others.
+    MAX_RECOVERY_DEPTH = 4,
+    OFFSET_BITS = 40,
+};
+
+// A caller's frame further away than this comes from a register that does not hold what the rule thinks.
+#define MAX_FRAME_SIZE (UINT64_C(1) << 30)
+
+// The result of a step that found a caller; any other value ends the walk.
+#define STEPPED UNWIND_NEEDS_ROOM
+
+enum row_source { ROW_MISSING, ROW_DESCRIBED, ROW_DERIVED, ROW_ENTRY };
+
+static inline bool read_word(struct unwind_walk *walk, uint64_t address, uint64_t *value)
+{
+    uint64_t at = address - walk->memory.address;
+    size_t size = walk->memory.bytes.size;
+    if (UNLIKELY(size < WORD || at > size - WORD)) {
+        walk->missing_address = address;
+        return false;
+    }
+    memcpy(value, walk->memory.bytes.data + at, WORD);
+    return true;
+}
+
+// `next` is the offset of the instruction that the frame will run next.
+static enum row_source find_row(const struct unwind_cpu *cpu, const struct unwind_frame *frame, uint64_t next,
+                                struct cfi_row *row, struct unwind_gap *gap)
+{
+    struct unwind_module *module = frame->module;
+    *gap = (struct unwind_gap){.module = module, .offset = next};
+    if (!module->methods)
+        return ROW_MISSING;
+    struct cfi_range range;
+    const struct cfi_section *section = module->methods->find_frame(module, frame->offset, &range);
+    if (section)
+        return cfi_find_row(section, &range, frame->offset, row) ? ROW_DESCRIBED : ROW_MISSING;
+    gap->start = range.start;
+    gap->end = range.end;
+    bool derived = cpu->derive_row(gap, row);
+    if (!derived && module->entry && module->entry >= range.start && next - module->entry < ENTRY_CODE_SIZE)
+        return ROW_ENTRY;
+    return derived ? ROW_DERIVED : ROW_MISSING;
+}
+
+static struct unwind_rule shorten(const struct unwind_cpu *cpu, const struct cfi_row *row)
+{
+    const struct cfi_rule *frame = &row->frame, *fp = &row->registers[cpu->frame_pointer];
+    const struct cfi_rule *return_address = &row->registers[row->return_column];
+    if (return_address->kind == CFI_UNDEFINED)
+        return (struct unwind_rule){.kind = RULE_FIRST_FRAME};
+    bool is_common = !row->is_signal_frame && frame->kind == CFI_IS_REGISTER &&
+                     (frame->source == cpu->stack_pointer || frame->source == cpu->frame_pointer) &&
+                     frame->offset == (int32_t)frame->offset && return_address->kind == CFI_AT_OFFSET &&
+                     return_address->offset == -WORD && row->registers[cpu->stack_pointer].kind == CFI_SAME &&
+                     (fp->kind == CFI_SAME ||
+                      (fp->kind == CFI_AT_OFFSET && fp->offset < -WORD && fp->offset >= INT16_MIN));
+    if (!is_common)
+        return (struct unwind_rule){.kind = RULE_GENERAL};
+    return (struct unwind_rule){.kind = frame->source == cpu->stack_pointer ? RULE_FROM_SP : RULE_FROM_FP,
+                                .frame_offset = (int32_t)frame->offset,
+                                .frame_pointer_offset = (int16_t)(fp->kind == CFI_SAME ? 0 : fp->offset)};
+}
+
+static __attribute__((noinline)) struct unwind_rule make_rule(struct unwind_walk *walk,
+                                                              const struct unwind_frame *frame)
+{
+    struct cfi_row row;
+    struct unwind_gap gap;
+    walk->cache->misses++;
+    enum row_source source = find_row(walk->cpu, frame, frame->offset + walk->state.made_call, &row, &gap);
+    if (source == ROW_MISSING || source == ROW_ENTRY)
+        return (struct unwind_rule){.kind = source == ROW_ENTRY ? RULE_FIRST_FRAME : RULE_NONE};
+    struct unwind_rule rule = shorten(walk->cpu, &row);
+    rule.is_derived = source == ROW_DERIVED;
+    if (rule.is_derived && walk->cpu->follows_clone(&gap))
+        rule.kind = RULE_AFTER_CLONE;
+    return rule;
+}
+
+static inline struct unwind_rule find_rule(struct unwind_walk *walk, const struct unwind_frame *frame)
+{
+    if (UNLIKELY(frame->offset >> OFFSET_BITS))
+        return make_rule(walk, frame);
+    uint64_t key = ((uint64_t)frame->module->id << OFFSET_BITS | frame->offset) << 1 | walk->state.made_call;
+    size_t first = (key * 0x9e3779b97f4a7c15 >> (64 - UNWIND_CACHE_BITS)) & ~(size_t)1;
+    struct unwind_cache_slot *pair = &walk->cache->slots[first];
+    if (LIKELY(pair[0].key == key))
+        return pair[0].rule;
+    struct unwind_cache_slot found = pair[1];
+    if (found.key != key)
+        found = (struct unwind_cache_slot){key, make_rule(walk, frame)};
+    pair[1] = pair[0];
+    pair[0] = found;
+    return found.rule;
+}
+
+static inline enum unwind_end step_by_rule(struct unwind_walk *walk, struct unwind_rule rule,
+                                           struct unwind_state *caller)
+{
+    const struct unwind_state *state = &walk->state;
+    uint64_t frame = (rule.kind == RULE_FROM_FP ? state->fp : state->sp) + (uint64_t)rule.frame_offset;
+    if (UNLIKELY(frame - state->sp - WORD > MAX_FRAME_SIZE))
+        return UNWIND_BAD_FRAME;
+    *caller =
+        (struct unwind_state){.sp = frame, .fp = state->fp, .made_call = true, .is_derived = rule.is_derived};
+    // In an epilogue the tables still point at a slot that has been popped: the register has the value again.
+    uint64_t saved_fp = frame + (uint64_t)rule.frame_pointer_offset;
+    if (rule.frame_pointer_offset && saved_fp >= state->sp && !read_word(walk, saved_fp, &caller->fp))
+        return UNWIND_NEEDS_MEMORY;
+    return read_word(walk, frame - WORD, &caller->pc) ? STEPPED : UNWIND_NEEDS_MEMORY;
+}
+
+// The registers and memory as one frame of the walk sees them.
+struct frame_view {
+    struct cfi_world world;
+    struct unwind_walk *walk;
+    size_t level;
+    int depth;
+};
+
+static bool view_word(struct cfi_world *world, uint64_t address, uint64_t *value)
+{
+    return read_word(((struct frame_view *)world)->walk, address, value);
+}
+
+// NOLINTBEGIN(misc-no-recursion): bounded by MAX_RECOVERY_DEPTH
+
+// The caller's value of a register, from a rule that is not CFI_SAME.
+static bool apply_rule(struct frame_view *view, const struct cfi_rule *rule, const uint64_t *frame,
+                       uint64_t *value)
+{
+    uint64_t address;
+    switch (rule->kind) {
+    case CFI_AT_OFFSET:
+        return frame && read_word(view->walk, *frame + (uint64_t)rule->offset, value);
+    case CFI_IS_OFFSET:
+        *value = (frame ? *frame : 0) + (uint64_t)rule->offset;
+        return frame;
+    case CFI_IS_REGISTER:
+        if (!view->world.get_register(&view->world, rule->source, value))
+            return false;
+        *value += (uint64_t)rule->offset;
+        return true;
+    case CFI_AT_EXPRESSION:
+        return cfi_evaluate(rule, frame, &view->world, &address) && read_word(view->walk, address, value);
+    case CFI_IS_EXPRESSION:
+        return cfi_evaluate(rule, frame, &view->world, value);
+    default:
+        return false;
+    }
+}
+
+static bool is_unchanged(const struct cfi_rule *rule, uint64_t frame, uint64_t sp)
+{
+    return rule->kind == CFI_SAME || (rule->kind == CFI_AT_OFFSET && frame + (uint64_t)rule->offset < sp);
+}
+
+// The walk carries three registers. The rare rule that needs another finds it here, by going back over the
+// frames already walked to the nearest that saved it.
+static bool view_register(struct cfi_world *world, unsigned number, uint64_t *value)
+{
+    const struct frame_view *view = (struct frame_view *)world;
+    struct unwind_walk *walk = view->walk;
+    const struct unwind_cpu *cpu = walk->cpu;
+    const struct unwind_frame *own = &walk->frames[view->level];
+    if (number == cpu->stack_pointer || number == cpu->program_counter) {
+        *value = number == cpu->stack_pointer ? own->sp : own->pc;
+        return true;
+    }
+    if (number == cpu->frame_pointer && view->level == walk->count - 1) {
+        *value = walk->state.fp;
+        return true;
+    }
+    for (size_t level = view->level; level--;) {
+        const struct unwind_frame *callee = &walk->frames[level];
+        struct cfi_row row;
+        struct unwind_gap gap;
+        if (find_row(cpu, callee, callee->offset, &row, &gap) != ROW_DESCRIBED)
+            return false;
+        if (is_unchanged(&row.registers[number], callee[1].sp, callee->sp))
+            continue;
+        struct frame_view inner = {view->world, walk, level, view->depth + 1};
+        return inner.depth < MAX_RECOVERY_DEPTH &&
+               apply_rule(&inner, &row.registers[number], &callee[1].sp, value);
+    }
+    if (walk->registers)
+        *value = walk->registers[number];
+    return walk->registers;
+}
+
+// NOLINTEND(misc-no-recursion)
+
+static struct frame_view view_last_frame(struct unwind_walk *walk)
+{
+    return (struct frame_view){{view_register, view_word}, walk, walk->count - 1, 0};
+}
+
+static enum unwind_end step_by_row(struct unwind_walk *walk, struct unwind_state *caller)
+{
+    const struct unwind_cpu *cpu = walk->cpu;
+    const struct unwind_state *state = &walk->state;
+    struct unwind_frame *own = &walk->frames[walk->count - 1];
+    struct cfi_row row;
+    struct unwind_gap gap;
+    enum row_source source = find_row(cpu, own, own->offset + state->made_call, &row, &gap);
+    if (source != ROW_DESCRIBED && source != ROW_DERIVED)
+        return UNWIND_NO_RULE;
+    // The kernel made the handler return to the trampoline's first byte; there is no call before it.
+    if (row.is_signal_frame)
+        own->offset += state->made_call;
+
+    struct frame_view view = view_last_frame(walk);
+    *caller = (struct unwind_state){
+        .fp = state->fp, .made_call = !row.is_signal_frame, .is_derived = source == ROW_DERIVED};
+    const struct cfi_rule *sp = &row.registers[cpu->stack_pointer], *fp = &row.registers[cpu->frame_pointer];
+    uint64_t frame = 0;
+    walk->missing_address = 0;
+    bool known = apply_rule(&view, &row.frame, NULL, &frame);
+    caller->sp = frame;
+    known = known && apply_rule(&view, &row.registers[row.return_column], &frame, &caller->pc) &&
+            (sp->kind == CFI_SAME || apply_rule(&view, sp, &frame, &caller->sp));
+    if (!known)
+        return walk->missing_address ? UNWIND_NEEDS_MEMORY : UNWIND_BAD_FRAME;
+    // Compilers leave a stale rule for the frame pointer in the epilogue of a realigned frame.
+    uint64_t saved_fp;
+    if (!is_unchanged(fp, frame, state->sp) && apply_rule(&view, fp, &frame, &saved_fp))
+        caller->fp = saved_fp;
+
+    // A signal may have been taken on another stack, and vfork holds its return address in a register.
+    bool moved_outwards = caller->sp > state->sp || (caller->sp == state->sp && !state->made_call);
+    return moved_outwards || row.is_signal_frame ? STEPPED : UNWIND_BAD_FRAME;
+}
+
+static enum unwind_call call_before(const struct unwind_walk *walk, uint64_t return_address, uint64_t *target)
+{
+    const struct unwind_mapping *mapping = unwind_space_find(walk->space, return_address - 1);
+    if (!mapping)
+        return UNWIND_NO_CALL;
+    if (!mapping->module->methods)
+        return UNWIND_INDIRECT_CALL;
+    enum unwind_call call = walk->cpu->call_before(mapping->module, return_address - mapping->bias, target);
+    *target += mapping->bias;
+    return call;
+}
+
+// The last resort. The register may belong to some caller further out, or hold no frame at all, so its return
+// address must follow a call that can have led here.
+static enum unwind_end step_by_frame_pointer(struct unwind_walk *walk, struct unwind_state *caller)
+{
+    const struct unwind_frame *own = &walk->frames[walk->count - 1];
+    enum unwind_end failure = own->module->methods ? UNWIND_NO_RULE : UNWIND_UNKNOWN_CODE;
+    struct cfi_row row;
+    walk->cpu->frame_pointer_row(&row);
+    if (walk->state.fp < walk->state.sp || step_by_rule(walk, shorten(walk->cpu, &row), caller) != STEPPED)
+        return failure;
+    uint64_t target = 0;
+    enum unwind_call call = call_before(walk, caller->pc, &target);
+    if (call != UNWIND_DIRECT_CALL)
+        return call == UNWIND_INDIRECT_CALL ? STEPPED : failure;
+    struct cfi_range gap;
+    uint64_t called = target - (own->pc - walk->state.made_call - own->offset);
+    bool leads_here = own->module->methods &&
+                      !own->module->methods->find_frame(own->module, own->offset, &gap) &&
+                      called >= gap.start && called < gap.end;
+    return leads_here ? STEPPED : failure;
+}
+
+static __attribute__((noinline)) enum unwind_end
+step_slowly(struct unwind_walk *walk, struct unwind_rule rule, struct unwind_state *caller)
+{
+    if (rule.kind == RULE_FIRST_FRAME)
+        return UNWIND_WHOLE;
+    if (rule.kind == RULE_NONE)
+        return step_by_frame_pointer(walk, caller);
+    if (rule.kind == RULE_AFTER_CLONE) {
+        struct frame_view view = view_last_frame(walk);
+        uint64_t result;
+        if (!view_register(&view.world, walk->cpu->system_call_result, &result))
+            return UNWIND_NO_RULE;
+        if (!result)
+            return UNWIND_WHOLE;
+    }
+    return step_by_row(walk, caller);
+}
+
+// A signal handler returns to the kernel's trampoline, which no call leads up to.
+static bool is_plausible_caller(const struct unwind_walk *walk, const struct unwind_frame *frame)
+{
+    uint64_t target = 0;
+    struct cfi_row row;
+    struct unwind_gap gap;
+    if (call_before(walk, frame->pc, &target) != UNWIND_NO_CALL)
+        return true;
+    enum row_source source = find_row(walk->cpu, frame, frame->offset + 1, &row, &gap);
+    return (source == ROW_DESCRIBED || source == ROW_DERIVED) && row.is_signal_frame;
+}
+
+struct unwind_state unwind_state_of(const struct unwind_cpu *cpu, const uint64_t *registers)
+{
+    return (struct unwind_state){.pc = registers[cpu->program_counter],
+                                 .sp = registers[cpu->stack_pointer],
+                                 .fp = registers[cpu->frame_pointer]};
+}
+
+enum unwind_end unwind_walk(struct unwind_walk *walk)
+{
+    struct unwind_state *state = &walk->state;
+    const struct unwind_mapping *mapping = NULL;
+    for (walk->count = 0; walk->count < walk->capacity;) {
+        uint64_t address = state->pc - state->made_call;
+        if (!mapping || address - mapping->start >= mapping->end - mapping->start)
+            mapping = unwind_space_find(walk->space, address);
+        if (UNLIKELY(!mapping))
+            return !walk->count ? UNWIND_UNKNOWN_CODE : state->is_derived ? UNWIND_NO_RULE : UNWIND_BAD_FRAME;
+        struct unwind_frame *frame = &walk->frames[walk->count];
+        *frame = (struct unwind_frame){state->pc, state->sp, address - mapping->bias, mapping->module};
+        if (UNLIKELY(state->is_derived && state->made_call) && !is_plausible_caller(walk, frame))
+            return UNWIND_NO_RULE;
+        walk->count++;
+
+        struct unwind_rule rule = find_rule(walk, frame);
+        struct unwind_state caller;
+        enum unwind_end end = LIKELY(rule.kind <= RULE_FROM_FP) ? step_by_rule(walk, rule, &caller)
+                                                                : step_slowly(walk, rule, &caller);
+        if (end != STEPPED)
+            return end;
+        // Coroutine libraries end their stacks with a return address of zero.
+        if (UNLIKELY(!caller.pc) && caller.made_call)
+            return caller.is_derived ? UNWIND_NO_RULE : UNWIND_WHOLE;
+        *state = caller;
+    }
+    return UNWIND_NEEDS_ROOM;
+}

@@ -1,0 +1,258 @@
+// Code without unwind tables (PLT stubs, start-up files, assembly) still says where its return address is:
+// run it forwards on paper, keeping track of the stack and frame pointers, until it returns or makes a tail
+// call.
+#include "unwind/x86_64.h"
+#include "unwind/x86_64_decode.h"
+
+enum { MAX_INSTRUCTIONS = 4096, MAX_BRANCHES = 64 };
+
+// A value as an offset from what a register held at the start.
+struct value {
+    enum { UNKNOWN, FROM_SP, FROM_FP, SAVED_FROM_SP, SAVED_FROM_FP } kind; // SAVED: loaded from there
+    int64_t offset;
+};
+
+struct path {
+    uint64_t offset;
+    struct value sp, fp;
+    struct value pushed_fp, pushed_fp_slot; // what this path itself pushed, and where
+    bool follows_call;
+};
+
+struct trace {
+    const struct unwind_gap *gap;
+    struct path pending[MAX_BRANCHES];
+    size_t pending_count;
+    uint64_t targets[MAX_BRANCHES]; // each is followed once, which ends loops
+    size_t target_count;
+};
+
+enum outcome { GOES_ON, DEAD_END, RETURNS };
+
+static struct value plus(struct value value, int64_t offset)
+{
+    bool is_address = value.kind == FROM_SP || value.kind == FROM_FP;
+    return is_address ? (struct value){value.kind, value.offset + offset} : (struct value){UNKNOWN, 0};
+}
+
+static struct value value_of(const struct path *path, uint8_t reg, int64_t offset)
+{
+    return plus(reg == X86_RSP ? path->sp : reg == X86_RBP ? path->fp : (struct value){UNKNOWN, 0}, offset);
+}
+
+static struct value load(const struct path *path, struct value address)
+{
+    if (address.kind == UNKNOWN)
+        return address;
+    if (address.kind == path->pushed_fp_slot.kind && address.offset == path->pushed_fp_slot.offset)
+        return path->pushed_fp;
+    return (struct value){address.kind == FROM_SP ? SAVED_FROM_SP : SAVED_FROM_FP, address.offset};
+}
+
+static void assign(struct path *path, uint8_t reg, struct value value)
+{
+    if (reg == X86_RSP)
+        path->sp = plus(value, 0);
+    else if (reg == X86_RBP)
+        path->fp = value;
+}
+
+static void pop(struct path *path, uint8_t reg)
+{
+    struct value value = load(path, path->sp);
+    path->sp = plus(path->sp, 8);
+    assign(path, reg, value);
+}
+
+static void remember_saved_fp(struct path *path, struct value slot)
+{
+    path->pushed_fp = path->fp;
+    path->pushed_fp_slot = slot;
+}
+
+// The effect of an instruction on the two pointers.
+static void execute(struct path *path, const struct x86_instruction *in)
+{
+    const struct value unknown = {UNKNOWN, 0};
+    uint8_t operand = in->has_memory ? X86_NO_REGISTER : in->base, extension = in->reg & 7;
+    switch (in->opcode) {
+    case 0x50 ... 0x57: // push
+        path->sp = plus(path->sp, -8);
+        if (in->reg == X86_RBP)
+            remember_saved_fp(path, path->sp);
+        return;
+    case 0xff: // push among others
+        path->sp = plus(path->sp, extension == 6 ? -8 : 0);
+        return;
+    case 0x68:
+    case 0x6a:
+    case 0x9c:
+        path->sp = plus(path->sp, -8);
+        return;
+    case 0x58 ... 0x5f:
+        pop(path, in->reg);
+        return;
+    case 0x8f:
+    case 0x9d:
+        pop(path, operand);
+        return;
+    case 0xc9: // leave
+        assign(path, X86_RSP, path->fp);
+        pop(path, X86_RBP);
+        return;
+    case 0xc8: // enter
+        path->sp = path->fp = unknown;
+        return;
+    case 0x81: // arithmetic with a constant: add, sub, cmp and the rest
+    case 0x83:
+        if (extension == 0 || extension == 5)
+            assign(path, operand, value_of(path, operand, extension ? -in->immediate : in->immediate));
+        else if (extension != 7)
+            assign(path, operand, unknown);
+        return;
+    case 0x89: // mov to r/m
+        if (in->has_memory && in->reg == X86_RBP && in->base == X86_RSP && path->fp.kind == FROM_FP)
+            remember_saved_fp(path, value_of(path, X86_RSP, in->displacement));
+        assign(path, operand, value_of(path, in->reg, 0));
+        return;
+    case 0x8b: // mov from r/m
+        assign(path, in->reg,
+               in->has_memory ? load(path, value_of(path, in->base, in->displacement))
+                              : value_of(path, operand, 0));
+        return;
+    case 0x8d: // lea
+        assign(path, in->reg, value_of(path, in->base, in->displacement));
+        return;
+    case 0x87: // xchg
+        assign(path, in->reg, unknown);
+        assign(path, operand, unknown);
+        return;
+    case 0x00 ... 0x37: // arithmetic on whole registers, in either direction
+        if ((in->opcode & 5) == 1)
+            assign(path, in->opcode & 2 ? in->reg : operand, unknown);
+        return;
+    default:
+        return;
+    }
+}
+
+static bool is_new_target(struct trace *trace, uint64_t target)
+{
+    for (size_t i = 0; i < trace->target_count; i++)
+        if (trace->targets[i] == target)
+            return false;
+    if (trace->target_count == MAX_BRANCHES)
+        return false;
+    trace->targets[trace->target_count++] = target;
+    return true;
+}
+
+static bool is_in_gap(const struct trace *trace, uint64_t offset)
+{
+    return offset >= trace->gap->start && offset < trace->gap->end;
+}
+
+// Whether `offset` expects the stack as a call leaves it, so that a jump there is a tail call.
+static bool starts_function(struct unwind_module *module, uint64_t offset)
+{
+    struct cfi_range range;
+    struct cfi_row row;
+    const struct cfi_section *section = module->methods->find_frame(module, offset, &range);
+    return section && cfi_find_row(section, &range, offset, &row) && row.frame.kind == CFI_IS_REGISTER &&
+           row.frame.source == DWARF_RSP && row.frame.offset == 8 &&
+           row.registers[DWARF_RIP].kind == CFI_AT_OFFSET;
+}
+
+static enum outcome jump(struct trace *trace, struct path *path, uint64_t target)
+{
+    if (!is_in_gap(trace, target) && starts_function(trace->gap->module, target))
+        return RETURNS;
+    path->offset = target;
+    return is_new_target(trace, target) ? GOES_ON : DEAD_END;
+}
+
+// A jump through the global offset table. The first PLT entry makes one with two words on top of the return
+// address, the last of them pushed by the instruction before.
+static enum outcome jump_through_table(const struct trace *trace, struct path *path, uint64_t jump_offset)
+{
+    const uint8_t *before = unwind_code_before(trace->gap->module, jump_offset, 6);
+    if (before && before[0] == 0xff && before[1] == 0x35)
+        path->sp = plus(path->sp, 16);
+    return RETURNS;
+}
+
+// What compilers put between functions, and so after a call that does not return.
+static bool is_padding(const struct x86_instruction *in)
+{
+    return in->map == X86_0F ? in->opcode == 0x1f || in->opcode == 0x1e
+                             : in->map == X86_ONE_BYTE && in->opcode == 0x90;
+}
+
+static enum outcome advance(struct trace *trace, struct path *path)
+{
+    struct unwind_module *module = trace->gap->module;
+    struct x86_instruction in;
+    uint64_t offset = path->offset;
+    if (!x86_decode(module->methods->code_at(module, offset), &in) || (path->follows_call && is_padding(&in)))
+        return DEAD_END;
+    if (offset == trace->gap->end) // it ran on into the next function
+        return DEAD_END;
+    path->offset += in.length;
+    path->follows_call = false;
+    uint64_t target = path->offset + (uint64_t)in.immediate;
+    uint8_t opcode = in.opcode, extension = in.reg & 7;
+
+    bool is_branch = in.map == X86_0F
+                         ? (opcode & 0xf0) == 0x80
+                         : in.map == X86_ONE_BYTE && ((opcode & 0xf0) == 0x70 || (opcode & 0xfc) == 0xe0);
+    if (is_branch && is_in_gap(trace, target) && is_new_target(trace, target)) {
+        trace->pending[trace->pending_count] = *path;
+        trace->pending[trace->pending_count++].offset = target;
+    }
+    if (in.map != X86_ONE_BYTE)
+        return in.map == X86_0F && opcode == 0x0b ? DEAD_END : GOES_ON; // ud2
+    if (opcode == 0xc3)
+        return RETURNS;
+    if (opcode == 0xe9 || opcode == 0xeb)
+        return jump(trace, path, target);
+    if (opcode == 0xff && extension == 4)
+        return in.base == X86_RIP ? jump_through_table(trace, path, offset) : DEAD_END;
+    if (opcode == 0xc2 || opcode == 0xcc || opcode == 0xf4) // ret with a count, int3, hlt
+        return DEAD_END;
+    path->follows_call = opcode == 0xe8 || (opcode == 0xff && extension == 2);
+    execute(path, &in);
+    return GOES_ON;
+}
+
+// The row for a path that is about to return.
+static bool make_row(const struct path *path, struct cfi_row *row)
+{
+    bool from_sp = path->sp.kind == FROM_SP;
+    if (path->sp.kind == UNKNOWN || (from_sp && path->sp.offset < 0))
+        return false;
+    int64_t frame_offset = path->sp.offset + 8;
+    *row = x86_64_plain_row(from_sp ? DWARF_RSP : DWARF_RBP, frame_offset);
+    if (path->fp.kind == (from_sp ? SAVED_FROM_SP : SAVED_FROM_FP))
+        row->registers[DWARF_RBP] =
+            (struct cfi_rule){.kind = CFI_AT_OFFSET, .offset = path->fp.offset - frame_offset};
+    else if (path->fp.kind != FROM_FP || path->fp.offset)
+        return false;
+    return true;
+}
+
+bool x86_64_trace_to_return(const struct unwind_gap *gap, struct cfi_row *row)
+{
+    struct trace trace = {.gap = gap};
+    struct path path = {.offset = gap->offset, .sp = {FROM_SP, 0}, .fp = {FROM_FP, 0}};
+    for (int count = 0; count < MAX_INSTRUCTIONS; count++) {
+        enum outcome outcome = advance(&trace, &path);
+        if (outcome == RETURNS && make_row(&path, row))
+            return true;
+        if (outcome == GOES_ON)
+            continue;
+        if (!trace.pending_count)
+            break;
+        path = trace.pending[--trace.pending_count];
+    }
+    return false;
+}
