@@ -4,6 +4,7 @@
 #pragma once
 
 #include "query/call_tree.h"
+#include "query/census.h"
 #include "query/selection.h"
 
 struct query;
@@ -16,6 +17,8 @@ enum grain {
 // Borrows `profile`, which must be finished and must not change while the query lives.
 MUST_USE struct query *query_create(const struct profile *profile, enum grain grain);
 void query_destroy(struct query *query); // accepts NULL
+
+const struct census *query_census(const struct query *query);
 
 static inline void query_release(struct query **query)
 {

@@ -41,7 +41,7 @@ struct selection {
 // `text` is "A..B", "A.." or "..B", where a time is a number with ns, us, ms, s, m or h; seconds if bare.
 MUST_USE struct error *selection_set_time(struct selection *selection, const char *text);
 MUST_USE struct error *selection_add_cpu(struct selection *selection, const char *text);
-// Refuses a pattern that is not a regular expression.
+// Refuses a pattern that is not a regular expression. TRANSFORM_NO_INLINE goes first, the others last.
 MUST_USE struct error *selection_add_transform(struct selection *selection, enum transform_kind kind,
                                                const char *pattern);
 

@@ -1,0 +1,42 @@
+// An answer as rows, largest first. The rows' self weights add up to the table's total.
+#pragma once
+
+#include "query/query.h"
+
+enum table_kind {
+    TABLE_FUNCTION,
+    TABLE_LINE, // needs a query of GRAIN_LINE
+    TABLE_MODULE,
+    TABLE_PROCESS,
+    TABLE_THREAD,
+    TABLE_CPU,
+};
+
+struct table_row {
+    const char *name;
+    double self;
+    double total; // of the stacks that have it anywhere, each counted once
+    // For functions, lines and modules: the label that gave the row most self weight, or else any of its own.
+    const struct call_label *label;
+    const char *process; // for threads
+    uint32_t pid, tid;   // for processes and threads
+    uint32_t cpu;        // for CPUs; may be NO_CPU
+};
+
+// Borrows the answer's query.
+struct table {
+    enum table_kind kind;
+    double total;
+    VECTOR(struct table_row) rows;
+    struct arena names;
+};
+
+// Refuses to group by what the profile does not have. `*out` is set only on success.
+MUST_USE struct error *table_make(const struct answer *answer, enum table_kind kind, struct table *out);
+// Orders the rows by self weight, then total, then name.
+void table_sort(struct table *table);
+void table_free(struct table *table); // accepts zero
+#define AUTO_TABLE CLEANUP(table_free)
+
+// Gives `error` a hint that lists the answer's largest functions or modules.
+MUST_USE struct error *table_hint(const struct answer *answer, enum table_kind kind, struct error *error);
