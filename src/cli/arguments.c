@@ -95,6 +95,7 @@ struct error *arguments_parse(const struct command_spec *command, int argc, char
         if (values->count && option->value && !option->repeatable)
             return see_help(error_new(ERROR_USAGE, "--%s can be given only once", option->name), command);
         VECTOR_PUSH(values, option->value ? optarg : "");
+        VECTOR_PUSH(&out->order, (uint32_t)(option - option_table));
     }
     out->operands = argv + optind;
     out->operand_count = (size_t)(argc - optind);
@@ -105,6 +106,7 @@ void arguments_free(struct arguments *arguments)
 {
     for (size_t id = 0; id < OPTION_COUNT; id++)
         VECTOR_FREE(&arguments->values[id]);
+    VECTOR_FREE(&arguments->order);
 }
 
 struct error *command_find(const char *name, const struct command_spec **out)

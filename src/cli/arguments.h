@@ -8,6 +8,7 @@
 struct arguments {
     const struct command_spec *command;
     text_vector values[OPTION_COUNT]; // in the order given; "" for a switch
+    u32_vector order;                 // the id of each option, in the order given
     char **operands;                  // ends with NULL, so it can be a program's argv
     size_t operand_count;
 };

@@ -23,6 +23,18 @@ enum option_id {
     // Pictures and exports.
 
     // Choosing what to see.
+    OPTION_MEASURE,
+    OPTION_PROCESS,
+    OPTION_THREAD,
+    OPTION_CPU,
+    OPTION_TIME,
+    OPTION_FOCUS,
+    OPTION_IGNORE,
+    OPTION_HIDE,
+    OPTION_COLLAPSE_MODULE,
+    OPTION_COLLAPSE_RECURSION,
+    OPTION_NO_INLINE,
+    OPTION_INVERT,
 
     // Every command.
     OPTION_HELP,

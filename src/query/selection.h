@@ -28,8 +28,8 @@ struct selection {
 
     // A sample must match one entry of each list that has any.
     text_vector processes, threads; // ids or names
-    u32_vector cpus;
-    const char *time_text; // as it was typed, or NULL for all the time
+    u32_vector cpus;                // each below NO_CPU
+    const char *time_text;          // as it was typed, or NULL for all the time
     struct time_range time;
 
     VECTOR(struct transform) transforms; // applied in order
@@ -38,9 +38,6 @@ struct selection {
     bool invert;
 };
 
-// `text` is "A..B", "A.." or "..B", where a time is a number with ns, us, ms, s, m or h; seconds if bare.
-MUST_USE struct error *selection_set_time(struct selection *selection, const char *text);
-MUST_USE struct error *selection_add_cpu(struct selection *selection, const char *text);
 // Refuses a pattern that is not a regular expression. TRANSFORM_NO_INLINE goes first, the others last.
 MUST_USE struct error *selection_add_transform(struct selection *selection, enum transform_kind kind,
                                                const char *pattern);

@@ -1,0 +1,86 @@
+#include "cli/selection_options.h"
+
+#include "cli/messages.h"
+#include "cli/values.h"
+
+static struct error *read_time(const char *text, struct selection *selection)
+{
+    const char *dots = strstr(text, "..");
+    if (!dots || dots[2] == '.')
+        return error_hint(error_new(ERROR_USAGE, "'%s' is not a stretch of time", text),
+                          "write it as 1.5s..2s, or leave one end open: 3s.. or ..200ms");
+    struct time_range range = {0, INT64_MAX};
+    AUTO_FREE char *start = text_format("%.*s", (int)(dots - text), text);
+    if (*start)
+        TRY(parse_duration(start, &range.start));
+    if (dots[2])
+        TRY(parse_duration(dots + 2, &range.end));
+    if (range.end <= range.start)
+        return error_new(ERROR_USAGE, "%s does not end after it starts", text);
+    selection->time_text = text;
+    selection->time = range;
+    return NULL;
+}
+
+static struct error *read_cpu(const char *text, struct selection *selection)
+{
+    int64_t cpu;
+    TRY(error_hint(parse_integer(text, 0, NO_CPU - 1, &cpu), "for several CPUs, repeat it: --cpu 0 --cpu 1"));
+    VECTOR_PUSH(&selection->cpus, (uint32_t)cpu);
+    return NULL;
+}
+
+static struct error *read_option(enum option_id id, const char *value, struct selection *selection)
+{
+    switch (id) {
+    case OPTION_MEASURE:
+        selection->measure = value;
+        return NULL;
+    case OPTION_PROCESS:
+        VECTOR_PUSH(&selection->processes, value);
+        return NULL;
+    case OPTION_THREAD:
+        VECTOR_PUSH(&selection->threads, value);
+        return NULL;
+    case OPTION_CPU:
+        return read_cpu(value, selection);
+    case OPTION_TIME:
+        return read_time(value, selection);
+    case OPTION_FOCUS:
+        return selection_add_transform(selection, TRANSFORM_FOCUS, value);
+    case OPTION_IGNORE:
+        return selection_add_transform(selection, TRANSFORM_IGNORE, value);
+    case OPTION_HIDE:
+        return selection_add_transform(selection, TRANSFORM_HIDE, value);
+    case OPTION_COLLAPSE_MODULE:
+        return selection_add_transform(selection, TRANSFORM_COLLAPSE_MODULE, value);
+    case OPTION_COLLAPSE_RECURSION:
+        return selection_add_transform(selection, TRANSFORM_COLLAPSE_RECURSION, NULL);
+    case OPTION_NO_INLINE:
+        return selection_add_transform(selection, TRANSFORM_NO_INLINE, NULL);
+    case OPTION_INVERT:
+        selection->invert = true;
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+struct error *selection_from_arguments(const struct arguments *arguments, struct selection *out)
+{
+    size_t values_read[OPTION_COUNT] = {0};
+    VECTOR_EACH (id, &arguments->order) {
+        const char *value = arguments->values[*id].items[values_read[*id]++];
+        TRY(error_wrap(read_option(*id, value, out), "--%s", option_table[*id].name));
+    }
+    return NULL;
+}
+
+struct error *selection_answer(const struct query *query, const struct selection *selection,
+                               struct answer *out)
+{
+    TRY(query_run(query, selection, out));
+    VECTOR_EACH (remark, &out->remarks)
+        print_note("%s", *remark);
+    return NULL;
+}
