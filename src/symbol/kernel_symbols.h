@@ -1,0 +1,15 @@
+// The functions of the running kernel, from a list in the format of /proc/kallsyms. The kernel is slow to
+// write that list, so it is read only as far as the highest address asked for.
+#pragma once
+
+#include "binary/debug_file.h"
+
+struct kernel_symbols;
+
+// Borrows both. `search` is told why there are no names, if there are none.
+MUST_USE struct kernel_symbols *kernel_symbols_create(const char *path, const struct debug_search *search);
+void kernel_symbols_destroy(struct kernel_symbols *kernel); // accepts NULL
+
+// The function that holds `address`, or NULL. The name lasts as long as `kernel`. `*start` is where the
+// function, or the stretch without a name, starts.
+const char *kernel_symbols_find(struct kernel_symbols *kernel, uint64_t address, uint64_t *start);

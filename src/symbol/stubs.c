@@ -1,0 +1,185 @@
+#include "symbol/stubs.h"
+
+#include "base/arena.h"
+#include "base/cursor.h"
+#include "binary/linking.h"
+#include "symbol/range_table.h"
+#include "symbol/text_cache.h"
+
+#include <elf.h>
+
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define MOVE_TO_R11D "\x41\xbb"
+#define BND "\xf2"
+#define JUMP_THROUGH_RIP "\xff\x25"
+#define PUSH_32 "\x68"
+#define JUMP_32 "\xe9"
+#define JUMP_8 "\xeb"
+#define EMPTY_FRAME "\x55\x48\x89\xe5\x5d" // push %rbp; mov %rsp,%rbp; pop %rbp
+
+enum { SHORT_STUB = 8, LONG_STUB = 16 };
+
+struct stubs {
+    const struct image *image;
+    struct symbol_table *symbols;
+    range_table sections;
+
+    bool is_loaded;
+    struct elf_symbols dynamic_symbols;
+    VECTOR(Elf64_Rela) relocations; // those of the PLT come first, in their order
+    size_t plt_relocation_count;
+    range_table slots; // of the global offset table, with the index of their relocation
+    struct text_cache names;
+    struct arena texts;
+};
+
+struct stubs *stubs_create(const struct image *image, struct symbol_table *symbols)
+{
+    struct stubs *stubs = NEW(struct stubs);
+    stubs->image = image;
+    stubs->symbols = symbols;
+    static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    for (size_t i = 0; i < COUNT_OF(names) && image_machine(image) == EM_X86_64; i++) {
+        struct section section = image_find_section(image, names[i]);
+        range_table_add(&stubs->sections, section.address, section.address + section.size, 0);
+    }
+    range_table_sort(&stubs->sections);
+    return stubs;
+}
+
+void stubs_destroy(struct stubs *stubs)
+{
+    if (!stubs)
+        return;
+    VECTOR_FREE(&stubs->sections);
+    VECTOR_FREE(&stubs->relocations);
+    VECTOR_FREE(&stubs->slots);
+    text_cache_free(&stubs->names);
+    arena_free(&stubs->texts);
+    free(stubs);
+}
+
+static void add_relocations(struct stubs *stubs, struct bytes table, bool keep_all)
+{
+    for (size_t i = 0; i < table.size / sizeof(Elf64_Rela); i++) {
+        Elf64_Rela relocation;
+        memcpy(&relocation, table.data + i * sizeof relocation, sizeof relocation);
+        uint32_t type = (uint32_t)ELF64_R_TYPE(relocation.r_info);
+        if (!keep_all && type != R_X86_64_GLOB_DAT && type != R_X86_64_IRELATIVE)
+            continue;
+        range_table_add(&stubs->slots, relocation.r_offset, relocation.r_offset + 1,
+                        (uint32_t)stubs->relocations.count);
+        VECTOR_PUSH(&stubs->relocations, relocation);
+    }
+}
+
+static void load_relocations(struct stubs *stubs)
+{
+    if (stubs->is_loaded)
+        return;
+    stubs->is_loaded = true;
+    stubs->dynamic_symbols = elf_symbols_dynamic(stubs->image);
+    struct elf_relocations tables = elf_relocations_of(stubs->image);
+    add_relocations(stubs, tables.plt, true);
+    stubs->plt_relocation_count = stubs->relocations.count;
+    add_relocations(stubs, tables.other, false);
+    range_table_sort(&stubs->slots);
+}
+
+// Steps over `instruction` if it is next.
+static bool take(struct cursor *code, const char *instruction)
+{
+    size_t size = strlen(instruction);
+    return cursor_left(code) >= size && memcmp(code->data + code->position, instruction, size) == 0 &&
+           cursor_take(code, size);
+}
+
+static uint64_t take_relative(struct cursor *code, uint64_t start, size_t size)
+{
+    int64_t distance = size == 1 ? (int8_t)cursor_u8(code) : (int32_t)cursor_u32(code);
+    return start + code->position + (uint64_t)distance;
+}
+
+static bool is_short_stub(const struct stubs *stubs, uint64_t start)
+{
+    struct cursor code = cursor_over(image_bytes_at(stubs->image, start));
+    take(&code, BND);
+    return take(&code, JUMP_THROUGH_RIP) && cursor_take(&code, 4) &&
+           (take(&code, "\x66\x90") || take(&code, "\x90") || take(&code, "\xcc")); // padding
+}
+
+// The relocation that decides where the stub at `start` leads, or NULL.
+static const Elf64_Rela *decode_stub(struct stubs *stubs, uint64_t start)
+{
+    load_relocations(stubs);
+    struct cursor code = cursor_over(image_bytes_at(stubs->image, start));
+    take(&code, ENDBR64);
+    if (take(&code, PUSH_32)) { // the half that binds lazily, where the jump is in .plt.sec
+        uint32_t index = cursor_u32(&code);
+        take(&code, BND);
+        return take(&code, JUMP_32) && index < stubs->plt_relocation_count ? &stubs->relocations.items[index]
+                                                                           : NULL;
+    }
+    if (take(&code, MOVE_TO_R11D))
+        cursor_take(&code, 4);
+    take(&code, BND);
+    if (!take(&code, JUMP_THROUGH_RIP))
+        return NULL;
+    const struct range *slot = range_table_find(&stubs->slots, take_relative(&code, start, 4));
+    return slot ? &stubs->relocations.items[slot->value] : NULL;
+}
+
+static const char *name_stub(struct stubs *stubs, const Elf64_Rela *relocation)
+{
+    const char *name = text_cache_find(&stubs->names, relocation);
+    if (name)
+        return name;
+    const char *symbol = ELF64_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE
+                             ? symbol_table_find_indirect(stubs->symbols, (uint64_t)relocation->r_addend)
+                             : elf_symbol_name(&stubs->dynamic_symbols, ELF64_R_SYM(relocation->r_info));
+    if (!symbol || !symbol[0])
+        return NULL;
+    AUTO_FREE char *text = text_format("%s@plt", symbol_table_name(stubs->symbols, symbol));
+    return text_cache_add(&stubs->names, relocation, arena_text(&stubs->texts, text, strlen(text)));
+}
+
+bool stubs_find(struct stubs *stubs, uint64_t address, const char **name, uint64_t *start)
+{
+    const struct range *section = range_table_find(&stubs->sections, address);
+    if (!section && (image_section_count(stubs->image) || image_machine(stubs->image) != EM_X86_64))
+        return false;
+    uint64_t offset = section ? address - section->start : address;
+    uint64_t stub = address - offset % SHORT_STUB;
+    if (!is_short_stub(stubs, stub))
+        stub = address - offset % LONG_STUB;
+    const Elf64_Rela *relocation = decode_stub(stubs, stub);
+    // Without section headers, only the kind of slot tells a stub from a function that starts with a jump.
+    if (!section && (!relocation || ELF64_R_TYPE(relocation->r_info) == R_X86_64_GLOB_DAT))
+        return false;
+    *name = relocation ? name_stub(stubs, relocation) : NULL;
+    *start = stub;
+    return true;
+}
+
+static bool is_jump_to(const struct image *image, uint64_t start, uint64_t target)
+{
+    struct cursor code = cursor_over(image_bytes_at(image, start));
+    take(&code, ENDBR64);
+    take(&code, EMPTY_FRAME);
+    if (take(&code, JUMP_8))
+        return take_relative(&code, start, 1) == target;
+    return take(&code, JUMP_32) && take_relative(&code, start, 4) == target;
+}
+
+const char *stubs_find_entry_for(struct stubs *stubs, uint64_t target)
+{
+    if (image_machine(stubs->image) != EM_X86_64)
+        return NULL;
+    load_relocations(stubs);
+    for (size_t i = 1; i < stubs->dynamic_symbols.count; i++) {
+        struct elf_symbol symbol = elf_symbol_at(&stubs->dynamic_symbols, i);
+        if (symbol.type == STT_FUNC && is_jump_to(stubs->image, symbol.address, target))
+            return symbol_table_find(stubs->symbols, symbol.address, NULL);
+    }
+    return NULL;
+}

@@ -1,0 +1,263 @@
+#include "symbol/symbol_table.h"
+
+#include "binary/compression.h"
+#include "binary/linking.h"
+#include "symbol/demangle.h"
+#include "symbol/range_table.h"
+#include "symbol/text_cache.h"
+
+#include <elf.h>
+
+// glibc's prefix for the aliases that it calls its own functions by.
+#define INTERNAL_PREFIX "__GI_"
+
+enum source { SOURCE_STATIC, SOURCE_DYNAMIC, SOURCE_COUNT };
+
+struct alias {
+    const char *internal, *public;
+};
+
+struct symbol_table {
+    const struct image *image;
+    struct image *mini_debug_info;
+    struct frame_tables *frames;
+    struct elf_symbols sources[SOURCE_COUNT];
+    // A range's value is its index in its source, times SOURCE_COUNT, plus the source.
+    range_table functions;
+    range_table labels; // symbols without a size, each up to the end of its section
+
+    bool has_aliases;
+    VECTOR(struct alias) aliases;
+    struct index alias_index; // by the stem of the internal symbol
+    struct text_cache names;
+    struct arena texts;
+};
+
+struct candidate {
+    const char *text;
+    struct elf_symbol symbol;
+    bool is_outdated;
+};
+
+static void add_label(struct symbol_table *table, const struct image *image, struct elf_symbol symbol,
+                      const char *text, uint32_t value)
+{
+    // These mark kinds of code and places within a function.
+    if (text[0] == '$' || text[0] == '.')
+        return;
+    struct section section = image_section_at(image, symbol.section);
+    if (section.flags & SHF_EXECINSTR)
+        range_table_add(&table->labels, symbol.address, section.address + section.size, value);
+    else if (section.type == SHT_NULL && symbol.type == STT_FUNC)
+        range_table_add(&table->labels, symbol.address, UINT64_MAX, value);
+}
+
+static void add_source(struct symbol_table *table, enum source source, const struct image *image)
+{
+    const struct elf_symbols *symbols = &table->sources[source];
+    for (uint32_t i = 1; i < MIN(symbols->count, UINT32_MAX / SOURCE_COUNT); i++) {
+        struct elf_symbol symbol = elf_symbol_at(symbols, i);
+        bool may_be_code =
+            symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC || symbol.type == STT_NOTYPE;
+        if (!may_be_code || symbol.section == SHN_UNDEF || symbol.section == SHN_ABS || !symbol.name)
+            continue;
+        uint32_t value = i * SOURCE_COUNT + source;
+        if (symbol.size)
+            range_table_add(&table->functions, symbol.address, symbol.address + symbol.size, value);
+        else
+            add_label(table, image, symbol, elf_symbol_name(symbols, i), value);
+    }
+}
+
+struct symbol_table *symbol_table_create(const struct image *image, const struct image *debug_file,
+                                         struct frame_tables *frames)
+{
+    struct symbol_table *table = NEW(struct symbol_table);
+    table->image = image;
+    table->frames = frames;
+    const struct image *holder = debug_file && elf_symbols_static(debug_file).count ? debug_file : image;
+    if (!elf_symbols_static(holder).count) {
+        table->mini_debug_info = image_open_mini_debug_info(image);
+        holder = table->mini_debug_info ? table->mini_debug_info : image;
+    }
+    table->sources[SOURCE_STATIC] = elf_symbols_static(holder);
+    table->sources[SOURCE_DYNAMIC] = elf_symbols_dynamic(image);
+    VECTOR_RESERVE(&table->functions,
+                   table->sources[SOURCE_STATIC].count + table->sources[SOURCE_DYNAMIC].count);
+    add_source(table, SOURCE_STATIC, holder);
+    add_source(table, SOURCE_DYNAMIC, image);
+    range_table_sort(&table->functions);
+    range_table_sort(&table->labels);
+    return table;
+}
+
+void symbol_table_destroy(struct symbol_table *table)
+{
+    if (!table)
+        return;
+    image_destroy(table->mini_debug_info);
+    VECTOR_FREE(&table->functions);
+    VECTOR_FREE(&table->labels);
+    VECTOR_FREE(&table->aliases);
+    index_free(&table->alias_index);
+    text_cache_free(&table->names);
+    arena_free(&table->texts);
+    free(table);
+}
+
+static struct candidate candidate_at(const struct symbol_table *table, const struct range *range)
+{
+    const struct elf_symbols *symbols = &table->sources[range->value % SOURCE_COUNT];
+    size_t index = range->value / SOURCE_COUNT;
+    return (struct candidate){elf_symbol_name(symbols, index), elf_symbol_at(symbols, index),
+                              elf_symbol_is_outdated(symbols, index)};
+}
+
+static int binding_rank(uint8_t binding)
+{
+    if (binding == STB_LOCAL)
+        return 2;
+    return binding == STB_WEAK;
+}
+
+// Whether `a` is more likely than `b` to be the name that a programmer knows.
+static bool is_better(const struct candidate *a, const struct candidate *b, const char *favourite,
+                      bool wants_indirect)
+{
+    const int orders[] = {
+        ORDER(!a->text[0], !b->text[0]),
+        ORDER((a->symbol.type == STT_GNU_IFUNC) != wants_indirect,
+              (b->symbol.type == STT_GNU_IFUNC) != wants_indirect),
+        ORDER(strspn(a->text, "_"), strspn(b->text, "_")),
+        favourite ? ORDER(strcmp(a->text, favourite) != 0, strcmp(b->text, favourite) != 0) : 0,
+        ORDER(a->is_outdated, b->is_outdated),
+        ORDER(binding_rank(a->symbol.binding), binding_rank(b->symbol.binding)),
+        ORDER(strcspn(a->text, "@"), strcspn(b->text, "@")),
+    };
+    for (size_t i = 0; i < COUNT_OF(orders); i++)
+        if (orders[i])
+            return orders[i] < 0;
+    return strcmp(a->text, b->text) < 0;
+}
+
+// The best of the symbols that start where `last` does and hold `address`.
+static struct candidate best_alias(const struct symbol_table *table, const struct range *last,
+                                   uint64_t address, const char *favourite, bool wants_indirect)
+{
+    struct candidate best = candidate_at(table, last);
+    for (const struct range *range = last;
+         (range = range_table_next(range, address)) && range->start == last->start;) {
+        struct candidate other = candidate_at(table, range);
+        if (is_better(&other, &best, favourite, wants_indirect))
+            best = other;
+    }
+    return best;
+}
+
+// A label reaches to the next sign of other code: a symbol, or the edge of a frame description.
+static const struct range *find_label(struct symbol_table *table, uint64_t address)
+{
+    const struct range *label = range_table_floor(&table->labels, address);
+    if (!label || address >= label->end || label->start < range_table_reach(&table->functions, address))
+        return NULL;
+    struct cfi_range frame;
+    bool is_described = frame_tables_find(table->frames, address, &frame) != NULL;
+    if (label->start < frame.start)
+        return NULL;
+    if (!is_described) // without local symbols, a hidden function could follow and leave no sign
+        return table->sources[SOURCE_STATIC].count || address == label->start ? label : NULL;
+    const struct range *entry = range_table_floor(&table->labels, frame.start);
+    bool is_jump_target = candidate_at(table, label).symbol.binding == STB_LOCAL &&
+                          candidate_at(table, label).symbol.type == STT_NOTYPE;
+    return is_jump_target && entry && entry->start == frame.start ? entry : label;
+}
+
+const char *symbol_table_find(struct symbol_table *table, uint64_t address, const char *favourite)
+{
+    const struct range *range = range_table_find(&table->functions, address);
+    if (!range)
+        range = find_label(table, address);
+    const char *symbol = range ? best_alias(table, range, address, favourite, false).text : "";
+    return symbol[0] ? symbol : NULL;
+}
+
+const char *symbol_table_find_indirect(struct symbol_table *table, uint64_t address)
+{
+    const struct range *range = range_table_find(&table->functions, address);
+    if (!range || range->start != address)
+        return NULL;
+    return best_alias(table, range, address, NULL, true).text;
+}
+
+uint64_t symbol_table_unnamed_start(struct symbol_table *table, uint64_t address)
+{
+    struct cfi_range frame;
+    if (frame_tables_find(table->frames, address, &frame))
+        return frame.start;
+    uint64_t start = range_table_reach(&table->functions, address);
+    const struct range *label = range_table_floor(&table->labels, address);
+    if (label)
+        start = MAX(start, label->start);
+    size_t count;
+    const struct segment *segments = image_segments(table->image, &count);
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].type == PT_LOAD && segments[i].address <= address)
+            start = MAX(start, segments[i].address);
+    return MIN(MAX(start, frame.start), address);
+}
+
+static bool is_internal(const char *symbol)
+{
+    return symbol[0] == '_' && !symbol_is_mangled(symbol);
+}
+
+// Aliases count only if they contain the public name, as __libc_malloc does. Others may be unrelated
+// functions that the linker folded.
+static void collect_aliases(struct symbol_table *table)
+{
+    table->has_aliases = true;
+    for (size_t first = 0, end = 0; first < table->functions.count; first = end) {
+        const struct range *ranges = table->functions.items;
+        while (end < table->functions.count && ranges[end].start == ranges[first].start)
+            end++;
+        if (end - first < 2)
+            continue;
+        const char *best = best_alias(table, &ranges[end - 1], ranges[first].start, NULL, false).text;
+        size_t best_length = strcspn(best, "@");
+        for (size_t i = first; i < end; i++) {
+            const char *text = candidate_at(table, &ranges[i]).text;
+            size_t length = strcspn(text, "@");
+            if (!is_internal(text) || length <= best_length || !memmem(text, length, best, best_length))
+                continue;
+            VECTOR_PUSH(&table->aliases, (struct alias){text, best});
+            index_add(&table->alias_index, hash_bytes(text, length), (uint32_t)table->aliases.count);
+        }
+    }
+}
+
+static const char *public_symbol(struct symbol_table *table, const char *symbol)
+{
+    if (!is_internal(symbol))
+        return symbol;
+    if (!table->has_aliases)
+        collect_aliases(table);
+    size_t length = symbol_stem_length(symbol);
+    uint32_t hash = hash_bytes(symbol, length);
+    INDEX_PROBE (slot, &table->alias_index, hash) {
+        const struct alias *alias = &table->aliases.items[slot->id - 1];
+        if (strcspn(alias->internal, "@") == length && memcmp(alias->internal, symbol, length) == 0) {
+            symbol = alias->public;
+            break;
+        }
+    }
+    size_t prefix = strlen(INTERNAL_PREFIX);
+    return strncmp(symbol, INTERNAL_PREFIX, prefix) == 0 && symbol[prefix] ? symbol + prefix : symbol;
+}
+
+const char *symbol_table_name(struct symbol_table *table, const char *symbol)
+{
+    const char *name = text_cache_find(&table->names, symbol);
+    if (name)
+        return name;
+    return text_cache_add(&table->names, symbol, demangle(public_symbol(table, symbol), &table->texts));
+}

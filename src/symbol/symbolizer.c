@@ -1,0 +1,127 @@
+#include "symbol/symbolizer.h"
+
+#include "binary/compression.h"
+#include "symbol/kernel_symbols.h"
+#include "symbol/stubs.h"
+
+struct symbolizer {
+    struct debug_search search;
+    note_list notes;
+    size_t notes_taken;
+    VECTOR(struct symbol_place) places;
+
+    struct kernel_symbols *kernel; // or else all that follows
+
+    const struct image *image;
+    bool is_loaded, is_untrusted;
+    struct image *debug_file; // may be NULL
+    struct frame_tables frames;
+    struct symbol_table *symbols;
+    struct stubs *stubs;
+};
+
+struct symbolizer *symbolizer_create(const struct image *image, const text_vector *search_paths)
+{
+    struct symbolizer *symbolizer = NEW(struct symbolizer);
+    symbolizer->search = (struct debug_search){.paths = search_paths, .notes = &symbolizer->notes};
+    symbolizer->image = image;
+    symbolizer->frames.image = image;
+    return symbolizer;
+}
+
+struct symbolizer *symbolizer_create_kernel(void)
+{
+    struct symbolizer *symbolizer = symbolizer_create(NULL, NULL);
+    symbolizer->kernel = kernel_symbols_create("/proc/kallsyms", &symbolizer->search);
+    return symbolizer;
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    kernel_symbols_destroy(symbolizer->kernel);
+    stubs_destroy(symbolizer->stubs);
+    symbol_table_destroy(symbolizer->symbols);
+    frame_tables_free(&symbolizer->frames);
+    image_destroy(symbolizer->debug_file);
+    VECTOR_EACH (note, &symbolizer->notes)
+        free(*note);
+    VECTOR_FREE(&symbolizer->notes);
+    VECTOR_FREE(&symbolizer->places);
+    free(symbolizer);
+}
+
+static void load(struct symbolizer *symbolizer)
+{
+    symbolizer->is_loaded = true;
+    const struct image *image = symbolizer->image;
+    if (!debug_section_find(image, ".debug_info").bytes.size)
+        symbolizer->debug_file = debug_file_find(image, &symbolizer->search);
+    symbolizer->symbols = symbol_table_create(image, symbolizer->debug_file, &symbolizer->frames);
+    symbolizer->stubs = stubs_create(image, symbolizer->symbols);
+}
+
+// Adds the places of `address`, and returns where its function starts if that has no name.
+static uint64_t find_in_image(struct symbolizer *symbolizer, uint64_t address)
+{
+    uint64_t start = 0;
+    struct symbol_place outer = {0};
+    if (stubs_find(symbolizer->stubs, address, &outer.function, &start)) {
+        VECTOR_PUSH(&symbolizer->places, outer);
+        return start;
+    }
+    const char *symbol = symbol_table_find(symbolizer->symbols, address, NULL);
+    if (!symbol) {
+        start = symbol_table_unnamed_start(symbolizer->symbols, address);
+        if (strcmp(image_path(symbolizer->image), "[vdso]") == 0)
+            symbol = stubs_find_entry_for(symbolizer->stubs, start);
+    }
+    if (symbol)
+        outer.function = symbol_table_name(symbolizer->symbols, symbol);
+    VECTOR_PUSH(&symbolizer->places, outer);
+    return start;
+}
+
+// Asked after reading, so that a change during the reading is seen too.
+static void check_files(struct symbolizer *symbolizer)
+{
+    const struct image *files[] = {symbolizer->image, symbolizer->debug_file};
+    for (size_t i = 0; i < COUNT_OF(files) && !symbolizer->is_untrusted; i++) {
+        if (!files[i] || !image_changed(files[i]))
+            continue;
+        symbolizer->is_untrusted = true;
+        debug_search_note(&symbolizer->search,
+                          "%s was overwritten during the recording, so some code has no names. Record again, "
+                          "and replace files by renaming rather than by writing to them.",
+                          image_path(files[i]));
+    }
+}
+
+struct symbol_answer symbolizer_find(struct symbolizer *symbolizer, uint64_t address)
+{
+    symbolizer->places.count = 0;
+    uint64_t start = 0;
+    if (symbolizer->kernel) {
+        const char *function = kernel_symbols_find(symbolizer->kernel, address, &start);
+        VECTOR_PUSH(&symbolizer->places, (struct symbol_place){.function = function});
+    } else if (!symbolizer->is_untrusted) {
+        if (!symbolizer->is_loaded)
+            load(symbolizer);
+        start = find_in_image(symbolizer, address);
+        check_files(symbolizer);
+    }
+    if (symbolizer->is_untrusted) {
+        start = 0;
+        symbolizer->places.count = 0;
+        VECTOR_PUSH(&symbolizer->places, (struct symbol_place){0});
+    }
+    return (struct symbol_answer){symbolizer->places.items, symbolizer->places.count, start};
+}
+
+char *symbolizer_take_note(struct symbolizer *symbolizer)
+{
+    if (symbolizer->notes_taken == symbolizer->notes.count)
+        return NULL;
+    return text_copy(symbolizer->notes.items[symbolizer->notes_taken++]);
+}
