@@ -1,0 +1,59 @@
+# A thin front for CMake. docs/development.md describes the targets.
+
+PREFIX ?= /usr/local
+BUILD ?= build
+JOBS ?= $(shell nproc)
+export CMAKE_GENERATOR ?= Ninja
+MAKEFLAGS += --no-print-directory
+
+configure = @cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
+compile = @cmake --build $(BUILD) --parallel $(JOBS)
+
+.PHONY: all demo test test-sanitized bench lint install deb clean
+.NOTPARALLEL:
+
+all:
+	@tools/setup build
+	$(configure)
+	$(compile) --target product
+
+demo:
+	@tools/setup build demo
+	@$(MAKE) all
+	@mkdir -p $(BUILD)/demo
+	$(BUILD)/wick record -o $(BUILD)/demo/profile.wick -o $(BUILD)/demo/graph.svg -- \
+	    g++ -O2 -c examples/templates.cc -o $(BUILD)/demo/templates.o
+	$(BUILD)/wick report $(BUILD)/demo/profile.wick
+	@printf '\nOpen the flame graph in a browser: file://%s\n' "$$(realpath $(BUILD)/demo/graph.svg)"
+
+test:
+	@tools/setup build deb test node
+	$(configure)
+	$(compile)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error $(ARGS)
+	@# CTest shows nothing of a file that passes, not even the cases that it skipped.
+	@grep -aE "\.\.\. skipped |# SKIP|\[  SKIPPED \]" $(BUILD)/Testing/Temporary/LastTest.log \
+	    || echo "No test was skipped."
+
+test-sanitized:
+	@$(MAKE) test BUILD=$(BUILD)/sanitized CMAKE_FLAGS=-DWICK_SANITIZE=ON
+
+bench:
+	@tools/setup build bench
+	@$(MAKE) all
+	python3 bench/run.py $(ARGS)
+
+lint:
+	@tools/setup build lint node
+	@tools/lint $(ARGS)
+
+install: all
+	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+deb:
+	@tools/setup build deb
+	@$(MAKE) all
+	cd $(BUILD) && cpack
+
+clean:
+	rm -rf $(BUILD)
