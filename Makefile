@@ -36,7 +36,7 @@ test:
 	    || echo "No test was skipped."
 
 test-sanitized:
-	@$(MAKE) test BUILD=$(BUILD)/sanitized CMAKE_FLAGS=-DWICK_SANITIZE=ON
+	@$(MAKE) test BUILD=$(BUILD)/sanitized CMAKE_FLAGS="$(CMAKE_FLAGS) -DWICK_SANITIZE=ON"
 
 bench:
 	@tools/setup build bench

@@ -26,31 +26,40 @@ static struct error *see_help(struct error *error, const struct command_spec *co
     return error_hint(error, "'wick help %s' shows the options and examples", command->name);
 }
 
-static struct error *unknown_long_option(const struct command_spec *command, const char *word)
+// `word` is as typed, with its dashes and any "=value".
+static struct error *unknown_option(const struct command_spec *command, const char *word)
 {
-    AUTO_FREE char *name = text_copy(word + strspn(word, "-"));
-    name[strcspn(name, "=")] = '\0';
-    struct error *error = error_new(ERROR_USAGE, "%s has no option '--%s'", command->name, name);
+    AUTO_FREE char *typed = text_copy(word);
+    typed[strcspn(typed, "=")] = '\0';
+    const char *name = typed + strspn(typed, "-"), *first_completion = NULL;
     struct spelling spelling = {.typed = name};
-    EACH_OPTION (option, command)
+    EACH_OPTION (option, command) {
         spelling_offer(&spelling, option->name);
-    if (spelling.best)
-        return error_hint(error, "did you mean '--%s'?", spelling.best);
-    return see_help(error, command);
+        if (name != typed + 2 || strncmp(option->name, name, strlen(name)) != 0)
+            continue;
+        if (first_completion)
+            return see_help(error_new(ERROR_USAGE, "'%s' could be '--%s' or '--%s'", typed, first_completion,
+                                      option->name),
+                            command);
+        first_completion = option->name;
+    }
+    struct error *error = error_new(ERROR_USAGE, "%s has no option '%s'", command->name, typed);
+    return spelling.best ? error_hint(error, "did you mean '--%s'?", spelling.best)
+                         : see_help(error, command);
 }
 
-// Explains the ':' or '?' that getopt_long has just returned.
-static struct error *refusal(const struct command_spec *command, int code, char **argv)
+// Explains the ':' or '?' that getopt_long has returned, having started at `words`.
+static struct error *refusal(const struct command_spec *command, int code, char **words)
 {
     const struct option_spec *option = option_with_code(command, optopt);
-    if (!optopt)
-        return unknown_long_option(command, argv[optind - 1]);
-    if (!option)
-        return see_help(error_new(ERROR_USAGE, "%s has no option '-%c'", command->name, optopt), command);
-    if (code == ':')
+    if (option && code == ':')
         return see_help(error_new(ERROR_USAGE, "--%s needs a value: %s", option->name, option->value),
                         command);
-    return see_help(error_new(ERROR_USAGE, "--%s takes no value", option->name), command);
+    if (option)
+        return see_help(error_new(ERROR_USAGE, "--%s takes no value", option->name), command);
+    while (words[0][0] != '-' || !words[0][1])
+        words++; // an operand that it stepped over
+    return unknown_option(command, *words);
 }
 
 static struct error *check_operands(const struct arguments *arguments)
@@ -87,10 +96,11 @@ struct error *arguments_parse(const struct command_spec *command, int argc, char
     }
 
     optind = 0;
-    for (int code; (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
+    for (int code, start = 1; (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1;
+         start = optind) {
         const struct option_spec *option = option_with_code(command, code);
         if (!option)
-            return refusal(command, code, argv);
+            return refusal(command, code, argv + start);
         text_vector *values = &out->values[option - option_table];
         if (values->count && option->value && !option->repeatable)
             return see_help(error_new(ERROR_USAGE, "--%s can be given only once", option->name), command);

@@ -16,7 +16,7 @@ static void print_line(const char *label, enum style style, const char *text)
             terminal_style(&terminal, STYLE_PLAIN), safe);
 }
 
-void print_error(struct error *error)
+void print_failure(struct error *error)
 {
     if (!error)
         return;
@@ -46,6 +46,6 @@ int failure_status(const struct command_spec *command, enum error_kind kind)
 int finish(const struct command_spec *command, struct error *error)
 {
     int status = error ? failure_status(command, error->kind) : STATUS_OK;
-    print_error(error);
+    print_failure(error);
     return status;
 }

@@ -16,7 +16,7 @@ enum {
 };
 
 // Prints "wick: message" and the hint, which may have several lines. Frees `error`; accepts NULL.
-void print_error(struct error *error);
+void print_failure(struct error *error);
 // Prints "wick: text".
 PRINTF(1, 2) void print_note(const char *format, ...);
 

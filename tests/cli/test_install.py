@@ -1,0 +1,45 @@
+"""An installed wick, and the one in the Debian package, work away from the checkout."""
+
+import re
+
+import harness
+
+BUILD = harness.WICK.parent
+
+
+class Install(harness.TestCase):
+    def output_of(self, *command, **options):
+        return harness.check(harness.run(command, cwd=self.folder, **options)).stdout
+
+    def check_installation(self, prefix, *files):
+        for file in *files, "bash-completion/completions/wick", "fish/vendor_completions.d/wick.fish":
+            self.assertTrue((prefix / "share" / file).is_file(), file)
+        self.assertIn("SYNOPSIS", self.output_of("man", "-M", prefix / "share/man", "wick"))
+
+        wick = prefix / "bin/wick"
+        self.assertNotRegex(self.output_of("readelf", "--dynamic", wick), "RPATH|RUNPATH")
+        self.write("stacks.folded", "main;work 3\n")
+        picture = self.output_of(wick, "flame", "stacks.folded", "-o", "-", ordinary=True)
+        self.assertIn("<script", picture)
+        self.assertEqual(picture, self.wick("flame", "stacks.folded", "-o", "-").stdout)
+
+    def test_install_with_a_prefix_and_a_staging_folder(self):
+        self.output_of("cmake", "--install", BUILD, "--prefix", "/opt/wick", env={"DESTDIR": str(self.folder)})
+        self.check_installation(self.folder / "opt/wick", "zsh/site-functions/_wick")
+
+    def test_debian_package(self):
+        self.output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
+        (package,) = self.folder.glob("wick_*.deb")
+        self.output_of("dpkg-deb", "--extract", package, "root")
+        self.check_installation(self.folder / "root/usr", "zsh/vendor-completions/_wick", "man/man1/wick.1.gz")
+
+        depends = self.output_of("dpkg-deb", "--field", package, "Depends")
+        needed = re.findall(r"NEEDED.*\[(lib.*)\]", self.output_of("readelf", "--dynamic", "root/usr/bin/wick"))
+        self.assertTrue(needed)
+        owned = self.output_of("dpkg-query", "--listfiles", *(part.split()[0] for part in depends.split(",")))
+        for library in needed:
+            self.assertIn(f"/{library}\n", owned)
+
+
+if __name__ == "__main__":
+    harness.main()
