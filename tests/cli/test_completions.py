@@ -37,8 +37,8 @@ class Completions(harness.TestCase):
         # After Tab, Ctrl-A and Ctrl-E turn the line into a command that saves it.
         keys = "".join(f"{typed}\t\x01echo \x05 >>lines\n" for typed in CASES)
         ours, theirs = pty.openpty()
-        with subprocess.Popen(["setsid", "--ctty", "timeout", "--foreground", "-sKILL", str(harness.TIMEOUT), *shell],
-                              stdin=theirs, stdout=theirs, stderr=theirs, cwd=self.folder,
+        command = ["setsid", "--ctty", "timeout", "--foreground", "-sKILL", str(harness.TIMEOUT), *shell]
+        with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=self.folder,
                               **harness.process_options(env=self.environment)):
             os.close(theirs)
             os.write(ours, f"{set_up}\n{keys}exit\n".encode())

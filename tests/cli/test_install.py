@@ -24,17 +24,17 @@ class Install(harness.TestCase):
         self.assertEqual(picture, self.wick("flame", "stacks.folded", "-o", "-").stdout)
 
     def test_install_with_a_prefix_and_a_staging_folder(self):
-        self.output_of("cmake", "--install", BUILD, "--prefix", "/opt/wick", env={"DESTDIR": str(self.folder)})
-        self.check_installation(self.folder / "opt/wick", "zsh/site-functions/_wick")
+        self.output_of("cmake", "--install", BUILD, "--prefix", "/opt", env={"DESTDIR": str(self.folder)})
+        self.check_installation(self.folder / "opt", "zsh/site-functions/_wick")
 
     def test_debian_package(self):
         self.output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
         (package,) = self.folder.glob("wick_*.deb")
-        self.output_of("dpkg-deb", "--extract", package, "root")
-        self.check_installation(self.folder / "root/usr", "zsh/vendor-completions/_wick", "man/man1/wick.1.gz")
+        self.output_of("dpkg-deb", "--extract", package, ".")
+        self.check_installation(self.folder / "usr", "zsh/vendor-completions/_wick", "man/man1/wick.1.gz")
 
         depends = self.output_of("dpkg-deb", "--field", package, "Depends")
-        needed = re.findall(r"NEEDED.*\[(lib.*)\]", self.output_of("readelf", "--dynamic", "root/usr/bin/wick"))
+        needed = re.findall(r"NEEDED.*\[(lib.*)\]", self.output_of("readelf", "--dynamic", "usr/bin/wick"))
         self.assertTrue(needed)
         owned = self.output_of("dpkg-query", "--listfiles", *(part.split()[0] for part in depends.split(",")))
         for library in needed:

@@ -31,7 +31,8 @@ class Help(harness.TestCase):
     def test_examples_use_options_that_exist(self):
         for command in self.commands():
             examples = self.wick("help", command).stdout.split("Examples:\n")[1]
-            lines = re.findall(rf"^  (?:\S.*)?wick {command}\b([^|<>\n']*(?:'[^']*'[^|<>\n']*)*)", examples, re.M)
+            up_to_redirection = r"(?:[^|<>\n']|'[^']*')*"
+            lines = re.findall(rf"^  (?:\S.*)?wick {command}\b({up_to_redirection})", examples, re.MULTILINE)
             self.assertTrue(lines, command)
             for line in lines:
                 self.assertIn("Usage:", self.wick(command, "--help", *shlex.split(line)).stdout)
