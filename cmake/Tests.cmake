@@ -33,3 +33,7 @@ foreach(source ${browser_tests})
   get_filename_component(name "${source}" NAME_WE)
   wick_add_test(browser_${name} node --test "${source}")
 endforeach()
+
+# Lets the tests ask for the names of addresses without recording anything.
+add_executable(symbolize tests/drivers/symbolize.c)
+target_link_libraries(symbolize wick_core)

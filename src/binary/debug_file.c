@@ -64,9 +64,29 @@ static struct image *open_candidate(const char *path, const struct debug_search 
     return image;
 }
 
+struct shared_link {
+    const char *name; // empty if there is no link, and in the shared file itself
+    struct bytes id;
+};
+
+// DWARF 5 has a standard form of GNU's link. The shared file then has one too, in place of a build id.
+static struct shared_link read_shared_link(const struct image *image)
+{
+    struct bytes standard = image_section(image, ".debug_sup").bytes;
+    struct cursor cursor =
+        cursor_over(standard.size ? standard : image_section(image, ".gnu_debugaltlink").bytes);
+    cursor_take(&cursor, standard.size ? 3 : 0); // a version and a flag
+    const char *name = cursor_text(&cursor);
+    size_t size = standard.size ? cursor_uleb(&cursor) : cursor_left(&cursor);
+    const uint8_t *id = cursor_take(&cursor, size);
+    return (struct shared_link){name, {id, id ? size : 0}};
+}
+
 static bool is_same_build(const struct hunt *hunt, const struct image *candidate)
 {
     struct bytes id = image_build_id(candidate);
+    if (!id.size && !read_shared_link(candidate).name[0])
+        id = read_shared_link(candidate).id;
     if (hunt->build_id.size && id.size)
         return id.size == hunt->build_id.size && memcmp(id.data, hunt->build_id.data, id.size) == 0;
     struct bytes file = image_bytes(candidate);
@@ -178,16 +198,24 @@ struct image *debug_file_find(const struct image *image, const struct debug_sear
     return hunt.found;
 }
 
-struct image *debug_file_find_shared(const struct image *image, const char *name, struct bytes build_id,
-                                     const struct debug_search *search)
+struct image *debug_file_find_shared(const struct image *image, const struct debug_search *search)
 {
-    struct hunt hunt = {.image = image, .search = search, .build_id = build_id};
+    struct shared_link link = read_shared_link(image);
+    const char *name = link.name;
+    if (!name[0])
+        return NULL;
+    struct hunt hunt = {.image = image, .search = search, .build_id = link.id};
     // A relative name starts from the file itself, and not from a link to it under .build-id.
     AUTO_FREE char *real_path = realpath(image_path(image), NULL);
     AUTO_FREE char *folder = folder_of(real_path ? real_path : image_path(image));
     try_name_from(&hunt, folder, name);
     try_build_id(&hunt, SYSTEM_FOLDER);
     try_search_paths(&hunt, name);
+    if (!hunt.found)
+        debug_search_note(search,
+                          "Inlined calls in %s are not all shown, since its shared debug file %s is missing. "
+                          "Install it, or pass its folder with --symbols.",
+                          image_path(image), name);
     return hunt.found;
 }
 

@@ -16,9 +16,8 @@ PRINTF(2, 3) void debug_search_note(const struct debug_search *search, const cha
 
 // The separate debug file or unstripped copy of `image`, by build id or debug link.
 MUST_USE struct image *debug_file_find(const struct image *image, const struct debug_search *search);
-// The file that dwz has moved shared entries to. `name` and `build_id` are as `image` gives them.
-MUST_USE struct image *debug_file_find_shared(const struct image *image, const char *name,
-                                              struct bytes build_id, const struct debug_search *search);
+// The file that dwz has moved the shared parts of `image`'s DWARF to. The user is told if it is missing.
+MUST_USE struct image *debug_file_find_shared(const struct image *image, const struct debug_search *search);
 
 // Offers `accept` each file that may be the .dwo or .dwp `name`, until it returns true and so takes it. They
 // are looked for in `folder` (which may be NULL), beside `image` and in the search paths.

@@ -1,6 +1,7 @@
 #include "symbol/symbolizer.h"
 
 #include "binary/compression.h"
+#include "symbol/debug_info.h"
 #include "symbol/kernel_symbols.h"
 #include "symbol/stubs.h"
 
@@ -8,7 +9,7 @@ struct symbolizer {
     struct debug_search search;
     note_list notes;
     size_t notes_taken;
-    VECTOR(struct symbol_place) places;
+    place_list places;
 
     struct kernel_symbols *kernel; // or else all that follows
 
@@ -18,6 +19,8 @@ struct symbolizer {
     struct frame_tables frames;
     struct symbol_table *symbols;
     struct stubs *stubs;
+    bool has_sought_debug_info;
+    struct debug_info *debug_info; // may be NULL
 };
 
 struct symbolizer *symbolizer_create(const struct image *image, const text_vector *search_paths)
@@ -41,6 +44,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     if (!symbolizer)
         return;
     kernel_symbols_destroy(symbolizer->kernel);
+    debug_info_destroy(symbolizer->debug_info);
     stubs_destroy(symbolizer->stubs);
     symbol_table_destroy(symbolizer->symbols);
     frame_tables_free(&symbolizer->frames);
@@ -62,15 +66,33 @@ static void load(struct symbolizer *symbolizer)
     symbolizer->stubs = stubs_create(image, symbolizer->symbols);
 }
 
+static void find_in_debug_info(struct symbolizer *symbolizer, uint64_t address)
+{
+    if (!symbolizer->has_sought_debug_info) {
+        symbolizer->has_sought_debug_info = true;
+        const struct image *holder = symbolizer->debug_file ? symbolizer->debug_file : symbolizer->image;
+        symbolizer->debug_info =
+            debug_info_create(symbolizer->image, holder, symbolizer->symbols, &symbolizer->search);
+    }
+    if (symbolizer->debug_info)
+        debug_info_find(symbolizer->debug_info, address, &symbolizer->places);
+}
+
 // Adds the places of `address`, and returns where its function starts if that has no name.
 static uint64_t find_in_image(struct symbolizer *symbolizer, uint64_t address)
 {
     uint64_t start = 0;
-    struct symbol_place outer = {0};
-    if (stubs_find(symbolizer->stubs, address, &outer.function, &start)) {
-        VECTOR_PUSH(&symbolizer->places, outer);
+    const char *stub;
+    if (stubs_find(symbolizer->stubs, address, &stub, &start)) {
+        VECTOR_PUSH(&symbolizer->places, (struct symbol_place){.function = stub});
         return start;
     }
+    find_in_debug_info(symbolizer, address);
+    if (!symbolizer->places.count)
+        VECTOR_PUSH(&symbolizer->places, (struct symbol_place){0});
+    struct symbol_place *outer = &VECTOR_LAST(&symbolizer->places);
+    if (outer->function)
+        return 0;
     const char *symbol = symbol_table_find(symbolizer->symbols, address, NULL);
     if (!symbol) {
         start = symbol_table_unnamed_start(symbolizer->symbols, address);
@@ -78,15 +100,16 @@ static uint64_t find_in_image(struct symbolizer *symbolizer, uint64_t address)
             symbol = stubs_find_entry_for(symbolizer->stubs, start);
     }
     if (symbol)
-        outer.function = symbol_table_name(symbolizer->symbols, symbol);
-    VECTOR_PUSH(&symbolizer->places, outer);
+        outer->function = symbol_table_name(symbolizer->symbols, symbol);
     return start;
 }
 
 // Asked after reading, so that a change during the reading is seen too.
 static void check_files(struct symbolizer *symbolizer)
 {
-    const struct image *files[] = {symbolizer->image, symbolizer->debug_file};
+    const struct image *files[] = {symbolizer->image, symbolizer->debug_file,
+                                   symbolizer->debug_info ? debug_info_changed_file(symbolizer->debug_info)
+                                                          : NULL};
     for (size_t i = 0; i < COUNT_OF(files) && !symbolizer->is_untrusted; i++) {
         if (!files[i] || !image_changed(files[i]))
             continue;

@@ -4,13 +4,14 @@
 #include "base/index.h"
 #include "base/vector.h"
 
+struct cached_text {
+    const void *key;
+    const char *text;
+};
+
 struct text_cache {
     struct index index;
-    VECTOR(struct cached_text {
-        const void *key;
-        const char *text;
-    })
-    rows;
+    VECTOR(struct cached_text) rows;
 };
 
 // Returns NULL if nothing is remembered.
