@@ -9,6 +9,8 @@
 
 // `handler` must not return. Without one, running out of memory aborts.
 void memory_on_exhaustion(void (*handler)(void));
+// For what a library allocated: NULL counts as running out.
+__attribute__((returns_nonnull)) void *memory_checked(void *block);
 
 MUST_USE __attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t size);
 // As reallocarray. New bytes are not initialised.

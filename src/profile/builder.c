@@ -74,9 +74,30 @@ frame_id profile_add_frame(struct profile *profile, struct frame frame)
     return id;
 }
 
+// Appended stacks enter the index only when a search needs them, and then in bulk.
+static void index_appended_stacks(struct profile *profile)
+{
+    enum { AHEAD = 16 };
+    struct index *index = &profile->indexes.stacks;
+    const struct stack *stacks = profile->stacks.items;
+    index_reserve(index, profile->stacks.count);
+    for (stack_id id = index->count + 1; id < profile->stacks.count; id++) {
+        struct stack later = stacks[MIN(id + AHEAD, profile->stacks.count - 1)];
+        __builtin_prefetch(&index->slots[hash_pair(later.parent, later.frame) & index->mask], 1);
+        index_add(index, hash_pair(stacks[id].parent, stacks[id].frame), id);
+    }
+}
+
 stack_id profile_add_stack(struct profile *profile, stack_id parent, frame_id frame)
 {
     struct stack stack = {parent, frame};
+    if (UNLIKELY(profile->indexes.stacks.count + 1 < profile->stacks.count)) {
+        uint32_t stack_hash = hash_pair(parent, frame);
+        INDEX_PROBE (slot, &profile->indexes.stacks, stack_hash)
+            if (memcmp(&profile->stacks.items[slot->id], &stack, sizeof stack) == 0)
+                return slot->id;
+        index_appended_stacks(profile);
+    }
     return INTERN(profile, stacks, stack, hash_pair(parent, frame));
 }
 
@@ -117,7 +138,7 @@ stack_id profile_add_root(struct profile *profile, enum quality quality)
 function_id profile_add_nameless(struct profile *profile, module_id module, uint64_t start)
 {
     struct module owner = profile->modules.items[module];
-    AUTO_FREE char *name = text_format("%s+0x%" PRIx64, profile_text(profile, owner.name), start);
+    AUTO_FREE char *name = text_format("%.255s+0x%" PRIx64, profile_text(profile, owner.name), start);
     return profile_add_function(profile,
                                 (struct function){profile_add_text(profile, name), module, owner.kind});
 }

@@ -14,6 +14,12 @@ site_id profile_add_site(struct profile *profile, struct site site);
 // A frame with a module is known by module and offset, and takes `frame.site` if it had none.
 frame_id profile_add_frame(struct profile *profile, struct frame frame);
 stack_id profile_add_stack(struct profile *profile, stack_id parent, frame_id frame);
+// For a stack that is known not to be there yet: it saves the search.
+static inline stack_id profile_append_stack(struct profile *profile, stack_id parent, frame_id frame)
+{
+    VECTOR_PUSH(&profile->stacks, {parent, frame});
+    return (stack_id)profile->stacks.count - 1;
+}
 process_id profile_add_process(struct profile *profile, struct process process);
 thread_id profile_add_thread(struct profile *profile, struct thread thread);
 // A measure is known by its name.
