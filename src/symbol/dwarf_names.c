@@ -18,8 +18,12 @@ static bool follow(Dwarf_Die *entry, unsigned reference)
 {
     Dwarf_Attribute attribute;
     Dwarf_Die target;
-    if (!dwarf_hasattr(entry, reference) ||
-        !dwarf_formref_die(dwarf_attr(entry, reference, &attribute), &target))
+    if (!dwarf_attr(entry, reference, &attribute))
+        return false;
+    // libdw 0.188 looks for the target of the standard form in the wrong file.
+    if (attribute.form == DW_FORM_ref_sup4 || attribute.form == DW_FORM_ref_sup8)
+        attribute.form = DW_FORM_GNU_ref_alt;
+    if (!dwarf_formref_die(&attribute, &target))
         return false;
     *entry = target;
     return true;
