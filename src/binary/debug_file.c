@@ -31,10 +31,13 @@ void debug_search_note(const struct debug_search *search, const char *format, ..
     va_start(arguments, format);
     char *note = text_vformat(format, arguments);
     va_end(arguments);
-    if (search->notes->count && strcmp(VECTOR_LAST(search->notes), note) == 0)
-        free(note);
-    else
-        VECTOR_PUSH(search->notes, note);
+    VECTOR_EACH (earlier, search->notes) {
+        if (strcmp(*earlier, note) == 0) {
+            free(note);
+            return;
+        }
+    }
+    VECTOR_PUSH(search->notes, note);
 }
 
 static const char *base_name(const char *path)
@@ -49,7 +52,7 @@ static char *folder_of(const char *path)
     return length ? text_format("%.*s", length - 1, path) : text_copy(".");
 }
 
-static struct image *open_candidate(const char *path, const struct debug_search *search)
+static struct image *open_candidate(const char *path, const struct debug_search *search, bool is_named_for_it)
 {
     // The name comes from a binary, and merely opening a FIFO or a device can block or have effects.
     struct stat status;
@@ -58,7 +61,7 @@ static struct image *open_candidate(const char *path, const struct debug_search 
     struct image *image = NULL;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct error *error = fd < 0 ? error_os(errno, "%s", path) : image_open(fd, path, &image);
-    if (error)
+    if (error && is_named_for_it)
         debug_search_note(search, "A debug file cannot be read: %s.", error->message);
     error_free(error);
     return image;
@@ -120,7 +123,7 @@ static bool is_wanted(const struct hunt *hunt, struct image *candidate, bool is_
 
 static void try_file(struct hunt *hunt, const char *path, bool is_named_for_it)
 {
-    struct image *candidate = hunt->found ? NULL : open_candidate(path, hunt->search);
+    struct image *candidate = hunt->found ? NULL : open_candidate(path, hunt->search, is_named_for_it);
     if (candidate && is_wanted(hunt, candidate, is_named_for_it))
         hunt->found = candidate;
     else

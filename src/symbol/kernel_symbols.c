@@ -19,6 +19,7 @@ struct kernel_symbols {
     const struct debug_search *search;
     bool is_started;
     FILE *list; // NULL once all is read
+    char buffer[4 * PAGE]; // left to itself, stdio reads files of /proc by the kilobyte
     char *line;
     size_t line_capacity;
     VECTOR(struct kernel_symbol) symbols;
@@ -97,7 +98,9 @@ static void read_past(struct kernel_symbols *kernel, uint64_t address)
     if (!kernel->is_started) {
         kernel->is_started = true;
         kernel->list = fopen(kernel->path, "re");
-        if (!kernel->list)
+        if (kernel->list)
+            (void)setvbuf(kernel->list, kernel->buffer, _IOFBF, sizeof kernel->buffer);
+        else
             debug_search_note(kernel->search, "Kernel functions have no names, since %s cannot be read: %m.",
                               kernel->path);
     }

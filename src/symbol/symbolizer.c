@@ -104,7 +104,7 @@ static uint64_t find_in_image(struct symbolizer *symbolizer, uint64_t address)
     return start;
 }
 
-// Asked after reading, so that a change during the reading is seen too.
+// Asked after each reading, so that a change during the reading is seen too.
 static void check_files(struct symbolizer *symbolizer)
 {
     const struct image *files[] = {symbolizer->image, symbolizer->debug_file,
@@ -125,6 +125,8 @@ struct symbol_answer symbolizer_find(struct symbolizer *symbolizer, uint64_t add
 {
     symbolizer->places.count = 0;
     uint64_t start = 0;
+    if (!symbolizer->is_loaded)
+        check_files(symbolizer);
     if (symbolizer->kernel) {
         const char *function = kernel_symbols_find(symbolizer->kernel, address, &start);
         VECTOR_PUSH(&symbolizer->places, (struct symbol_place){.function = function});
