@@ -36,6 +36,8 @@ target_include_directories(wick_core PUBLIC src)
 target_link_libraries(wick_core PUBLIC PkgConfig::LIBS iberty m Threads::Threads)
 
 include(cmake/Embed.cmake)
+wick_embed_bundle(wick_core flame_script viewer/flame/main.ts)
+wick_embed_bundle(wick_core flame_style viewer/flame/flame.css)
 
 add_executable(wick src/cli/main.c)
 target_link_libraries(wick wick_core)

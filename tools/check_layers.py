@@ -10,8 +10,8 @@ LAYERS = "base unwind profile query binary symbol os ingest record import export
 
 STANDARD_C = {
     f"{name}.h"
-    for name in """assert ctype errno float inttypes limits math stdalign stdarg stdatomic stdbool stddef
-                   stdint stdio stdlib string strings time""".split()
+    for name in """assert ctype errno float inttypes limits locale math stdalign stdarg stdatomic stdbool
+                   stddef stdint stdio stdlib string strings time wchar""".split()
 }
 # Layers that may use no other system headers. base and unwind must be able to run inside any program
 # (xxhash.h is compiled in); profile and query must build where there is no Linux and no elfutils.

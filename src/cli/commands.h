@@ -8,6 +8,8 @@
 // Reports.
 
 // Pictures and exports.
+int command_flame(const struct arguments *arguments);
+int command_export(const struct arguments *arguments);
 
 // About wick.
 int command_help(const struct arguments *arguments);

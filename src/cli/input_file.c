@@ -1,6 +1,7 @@
 #include "cli/input_file.h"
 
 #include "base/buffer.h"
+#include "cli/arguments.h"
 #include "import/import.h"
 
 #include <errno.h>
@@ -11,7 +12,7 @@
 
 const char *input_file_name(const char *path)
 {
-    return !path ? DEFAULT_PROFILE_PATH : strcmp(path, "-") == 0 ? "standard input" : path;
+    return !path ? DEFAULT_PROFILE : strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
 static struct error *load_stream(int descriptor, struct profile **out)

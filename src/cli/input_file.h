@@ -4,8 +4,6 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-#define DEFAULT_PROFILE_PATH "profile.wick"
-
 // `path` is a file or a pipe in any format that wick imports; "-" is standard input, and NULL the default.
 // The caller owns `*out`, which is set only on success.
 MUST_USE struct error *input_file_load(const char *path, struct profile **out);

@@ -8,6 +8,33 @@ const struct command_spec command_table[] = {
     // Reports.
 
     // Pictures and exports.
+    {
+        .id = COMMAND_FLAME,
+        .name = "flame",
+        .run = command_flame,
+        .operands = OPERANDS_FILE,
+        .summary = "draw a flame graph that a browser can zoom and search",
+        .description =
+            "Draws a profile, or folded stacks, as one SVG file. Each box is a function, as wide as the "
+            "time in it and in what it calls. In a browser, click to zoom and type to search.\n"
+            "Without -o, the graph goes to standard output, or to flame.svg if that is a terminal.",
+        .examples =
+            EXAMPLES({"wick flame", "Draw profile.wick as flame.svg."},
+                     {"wick flame --invert -o hot.svg", "Start from the functions that use the time."},
+                     {"wick flame stacks.folded.gz > graph.svg", "Draw another tool's folded stacks."}),
+    },
+    {
+        .id = COMMAND_EXPORT,
+        .name = "export",
+        .run = command_export,
+        .operands = OPERANDS_FILE,
+        .summary = "write a profile, or a part of it, in another format",
+        .description =
+            "Writes folded stacks for other tools, a flame graph, or a .wick file with the samples that "
+            "the filters choose. Folded stacks count samples, unless --measure says otherwise.",
+        .examples = EXAMPLES({"wick export --format folded", "Print each stack with its number of samples."},
+                             {"wick export --time 2s..3s -o slow.wick", "Keep one second of a profile."}),
+    },
 
     // About wick.
     {
@@ -28,6 +55,27 @@ const struct option_spec option_table[OPTION_COUNT] = {
     // Reports.
 
     // Pictures and exports.
+    [OPTION_FLAME_OUTPUT] = {.name = "output",
+                             .letter = 'o',
+                             .value = "OUT.svg",
+                             .help = "where to write the graph; - is standard output",
+                             .commands = IN(FLAME),
+                             .is_path = true},
+    [OPTION_FORMAT] = {.name = "format",
+                       .value = "F",
+                       .help = "the format to write; by default, the one that OUT's extension names",
+                       .commands = IN(EXPORT),
+                       .choices = CHOICES("folded", "svg", "wick")},
+    [OPTION_EXPORT_OUTPUT] = {.name = "output",
+                              .letter = 'o',
+                              .value = "OUT",
+                              .help = "where to write, instead of standard output",
+                              .commands = IN(EXPORT),
+                              .is_path = true},
+    [OPTION_TITLE] = {.name = "title",
+                      .value = "TEXT",
+                      .help = "the graph's title, instead of the recorded command",
+                      .commands = IN(FLAME)},
 
     // Choosing what to see.
     [OPTION_MEASURE] = {.name = "measure",

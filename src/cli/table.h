@@ -21,6 +21,10 @@ enum option_id {
     // Reports.
 
     // Pictures and exports.
+    OPTION_FLAME_OUTPUT,
+    OPTION_FORMAT,
+    OPTION_EXPORT_OUTPUT,
+    OPTION_TITLE,
 
     // Choosing what to see.
     OPTION_MEASURE,

@@ -1,11 +1,11 @@
 #include "cli/terminal.h"
 
-#include "base/buffer.h"
+#include "base/safe_text.h"
 
-#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-#include <wchar.h>
 
 enum { USUAL_COLUMNS = 80 };
 
@@ -31,75 +31,7 @@ const char *terminal_style(const struct terminal *terminal, enum style style)
     return terminal->has_colour ? sequences[style] : "";
 }
 
-// One character as it will be shown.
-struct glyph {
-    char text[12];
-    size_t consumed; // bytes of the source
-    size_t columns;
-};
-
-static bool reorders_or_hides(wchar_t c)
-{
-    return c == 0x61c || (c >= 0x200b && c <= 0x200f) || (c >= 0x2028 && c <= 0x202e) ||
-           (c >= 0x2060 && c <= 0x206f) || c == 0xfeff || (c >= 0xe0000 && c <= 0xe007f);
-}
-
-// Names are UTF-8 whatever the user's locale is. Loaded on first use, as most names are ASCII.
-static locale_t utf8_locale(void)
-{
-    static _Thread_local locale_t locale;
-    if (!locale)
-        locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    return locale;
-}
-
-static struct glyph next_glyph(const char *text)
-{
-    if (*text >= ' ' && *text <= '~')
-        return (struct glyph){.text = {*text}, .consumed = 1, .columns = 1};
-
-    wchar_t character = 0;
-    locale_t before = uselocale(utf8_locale());
-    size_t length = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){0});
-    int width = wcwidth(character);
-    uselocale(before);
-
-    bool is_sequence = length >= 2 && length <= 4;
-    struct glyph glyph = {.consumed = is_sequence ? length : 1};
-    if (!is_sequence) {
-        glyph.columns = (size_t)snprintf(glyph.text, sizeof glyph.text, "\\x%02x", (unsigned char)*text);
-    } else if (width < 0 || reorders_or_hides(character)) {
-        glyph.columns = (size_t)snprintf(glyph.text, sizeof glyph.text,
-                                         character > 0xffff ? "\\U%08x" : "\\u%04x", (unsigned)character);
-    } else {
-        memcpy(glyph.text, text, length);
-        glyph.columns = (size_t)width;
-    }
-    return glyph;
-}
-
 char *terminal_safe(const char *text, size_t most_columns, size_t *columns)
 {
-    byte_buffer safe = {0};
-    size_t width = 0;
-    size_t cut_size = 0, cut_width = 0; // the longest start that leaves room for the ellipsis
-    while (*text && width <= most_columns) {
-        struct glyph glyph = next_glyph(text);
-        buffer_text(&safe, glyph.text);
-        text += glyph.consumed;
-        width += glyph.columns;
-        if (width < most_columns) {
-            cut_size = safe.count;
-            cut_width = width;
-        }
-    }
-    if (width > most_columns) {
-        safe.count = cut_size;
-        buffer_text(&safe, most_columns ? "…" : "");
-        width = cut_width + (most_columns > 0);
-    }
-    if (columns)
-        *columns = width;
-    VECTOR_PUSH(&safe, 0);
-    return (char *)safe.items;
+    return text_safe(text, most_columns, columns);
 }

@@ -1,7 +1,6 @@
 #include "import/folded_syntax.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdio.h>
 
 enum { SUFFIX_SIZE = 4, ESCAPE_SIZE = 4 };
@@ -209,27 +208,23 @@ struct folded_traits folded_decode_frame(struct bytes text, byte_buffer *out)
     return traits;
 }
 
-static bool needs_escape(struct bytes name, struct folded_traits traits, size_t at)
+static bool needs_escape(struct bytes name, bool is_marker, size_t at)
 {
     uint8_t byte = name.data[at];
     if (at == 0 && (byte == ' ' || is_comment(name) || starts_with(name, "\xef\xbb\xbf") ||
-                    (traits.kind != CODE_MARKER && folded_marker_quality(name))))
+                    (!is_marker && folded_marker_quality(name))))
         return true;
     return byte < ' ' || byte == ';' || escape_at(name, at) || (byte == ' ' && at == name.size - 1) ||
            (at + SUFFIX_SIZE == name.size && suffix_of(name));
 }
 
-void folded_encode_frame(struct bytes name, struct folded_traits traits, byte_buffer *out)
+void folded_encode_name(struct bytes name, bool is_marker, byte_buffer *out)
 {
     for (size_t at = 0; at < name.size; at++) {
         char escape[ESCAPE_SIZE + 1];
-        if (needs_escape(name, traits, at))
+        if (needs_escape(name, is_marker, at))
             buffer_append(out, escape, (size_t)snprintf(escape, sizeof escape, "\\x%02x", name.data[at]));
         else
             VECTOR_PUSH(out, name.data[at]);
     }
-    if (traits.inlined)
-        buffer_text(out, "_[i]");
-    if (traits.kind == CODE_KERNEL || traits.kind == CODE_JIT)
-        buffer_text(out, traits.kind == CODE_KERNEL ? "_[k]" : "_[j]");
 }

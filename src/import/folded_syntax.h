@@ -32,8 +32,8 @@ struct folded_traits {
     bool inlined;
 };
 
-// Both append to `out`. Decoding what was encoded gives the same name and traits.
+// Both append a name to `out`. Decoding what was encoded, with or without a suffix, gives the same name.
 struct folded_traits folded_decode_frame(struct bytes text, byte_buffer *out);
-void folded_encode_frame(struct bytes name, struct folded_traits traits, byte_buffer *out);
+void folded_encode_name(struct bytes name, bool is_marker, byte_buffer *out);
 // The quality of the stacks under a marker of this name, or QUALITY_UNGRADED if it is none.
 enum quality folded_marker_quality(struct bytes name);

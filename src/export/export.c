@@ -1,0 +1,45 @@
+#include "export/writers.h"
+
+#include <strings.h>
+
+const struct export_format export_formats[] = {
+    {.name = "folded", .extension = ".folded", .write = export_folded},
+    {.name = "svg", .extension = ".svg", .write = export_flame_graph},
+    {.name = "wick", .extension = ".wick", .write = export_wick, .is_binary = true},
+    {0},
+};
+
+const struct export_format *export_format_named(const char *name)
+{
+    for (const struct export_format *format = export_formats; format->name; format++)
+        if (strcmp(format->name, name) == 0)
+            return format;
+    return NULL;
+}
+
+const struct export_format *export_format_of_path(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    for (const struct export_format *format = export_formats; extension && format->name; format++)
+        if (strcasecmp(format->extension, extension) == 0)
+            return format;
+    return NULL;
+}
+
+struct error *export_run_query(const struct query *query, const struct selection *selection,
+                               const struct export_sink *sink, struct answer *out)
+{
+    TRY(query_run(query, selection, out));
+    if (out->why_empty)
+        return error_new(ERROR_NOT_FOUND, "%s", out->why_empty);
+    VECTOR_EACH (remark, &out->remarks)
+        sink->remark(sink->context, *remark);
+    return NULL;
+}
+
+struct error *export_flush(const struct export_sink *sink, byte_buffer *pending)
+{
+    size_t size = pending->count;
+    pending->count = 0;
+    return sink->write(sink->context, pending->items, size);
+}

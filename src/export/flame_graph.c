@@ -1,0 +1,191 @@
+// The flame graph's file: what it says about the profile, and the frame around picture, data and script.
+#include "export/flame_page.h"
+#include "export/writers.h"
+#include "export/xml.h"
+#include "query/figures.h"
+
+#include <stdio.h>
+
+extern const char flame_script[], flame_style[];
+
+const char *const flame_kind_styles[FLAME_KIND_COUNT] = {
+    [FLAME_PROCESS] = "process", [FLAME_PROGRAM] = "program", [FLAME_LIBRARY] = "library",
+    [FLAME_CODE] = "code",       [FLAME_JIT] = "jit",         [FLAME_KERNEL] = "kernel",
+    [FLAME_MARKER] = "marker",   [FLAME_OMITTED] = "omitted",
+};
+
+char *flame_amount(const struct flame_page *page, double weight)
+{
+    struct figure figure = figure_weight(weight, page->unit);
+    if (page->unit != UNIT_COUNT)
+        return text_copy(figure.text);
+    return text_format("%s %s", figure.text,
+                       weight == 1 && strcmp(page->measure, "samples") == 0 ? "sample" : page->measure);
+}
+
+size_t flame_name_tail(const char *name)
+{
+    size_t tail = 0, depth = 0;
+    for (size_t at = 0; name[at]; at++) {
+        if (strchr("<([{", name[at]))
+            depth++;
+        else if (strchr(">)]}", name[at]))
+            depth -= depth > 0;
+        else if (!depth && (name[at] == '/' || (name[at] == ':' && at && name[at - 1] == ':')) &&
+                 name[at + 1])
+            tail = at + 1;
+        if (at == tail && strncmp(name + at, "operator", strlen("operator")) == 0 && !strchr(name + at, ':'))
+            break;
+    }
+    return tail;
+}
+
+unsigned flame_name_shade(const struct flame_name *name)
+{
+    return hash_bytes(name->text, name->length) % 3;
+}
+
+static void add_key(struct flame_page *page, const char *style, const char *meaning, double share)
+{
+    struct flame_key key = {.style = style};
+    if (share <= 0)
+        snprintf(key.text, sizeof key.text, "%s", meaning);
+    else
+        snprintf(key.text, sizeof key.text, "%s %s", meaning, figure_share(share, 1).text);
+    VECTOR_PUSH(&page->legend, key);
+}
+
+// Lists the kinds that occur, each with its share of the self weight.
+static void make_legend(struct flame_page *page, const struct answer *answer)
+{
+    static const char *const meanings[FLAME_KIND_COUNT] = {
+        [FLAME_PROCESS] = "process",
+        [FLAME_PROGRAM] = "program",
+        [FLAME_LIBRARY] = "library",
+        [FLAME_CODE] = "user code",
+        [FLAME_JIT] = "JIT",
+        [FLAME_KERNEL] = "kernel",
+        [FLAME_MARKER] = "cut or not sampled",
+    };
+    double self[FLAME_KIND_COUNT] = {0};
+    bool occurs[FLAME_KIND_COUNT] = {0}, has_inlined = false;
+    for (node_id id = 1; id < answer->tree.nodes.count; id++) {
+        const struct call_label *label = call_tree_label(&answer->tree, id);
+        enum flame_kind kind = flame_kind_of(label);
+        self[kind] += answer->tree.nodes.items[id].self;
+        occurs[kind] = true;
+        has_inlined |= label->inlined;
+    }
+    // The self weight of a [cut] stack is its code's, so a share for the markers would read as too small.
+    self[FLAME_MARKER] = 0;
+    for (size_t kind = 0; kind < FLAME_OMITTED; kind++)
+        if (occurs[kind])
+            add_key(page, flame_kind_styles[kind], meanings[kind], self[kind] / answer->total);
+    if (has_inlined)
+        add_key(page, "program inlined", "inlined", 0);
+    add_key(page, flame_kind_styles[FLAME_OMITTED], "too narrow to draw", 0);
+}
+
+static char *make_summary(const struct flame_page *page, const struct answer *answer,
+                          const struct selection *selection)
+{
+    byte_buffer text = {0};
+    AUTO_FREE char *total = flame_amount(page, answer->total);
+    buffer_text(&text, total);
+    if (page->unit != UNIT_COUNT)
+        xml_markup(&text, " of %s", strcmp(page->measure, "cpu") == 0 ? "CPU time" : page->measure);
+
+    struct selection upright = *selection;
+    upright.invert = false;
+    AUTO_FREE char *options = selection_describe(&upright);
+    if (*options)
+        xml_markup(&text, " · %s", options);
+    if (answer->total < answer->unfiltered_total * (1 - 1e-9))
+        xml_markup(&text, " (%s of the profile)", figure_share(answer->total, answer->unfiltered_total).text);
+
+    double by_grade[GRADE_COUNT], weights[GRADE_COUNT];
+    grades_sum(answer->quality.count, by_grade);
+    grades_sum(answer->quality.weight, weights);
+    if (by_grade[GRADE_UNGRADED] > 0 && by_grade[GRADE_CUT] > 0)
+        xml_markup(&text, " · %s of stacks cut",
+                   figure_share(by_grade[GRADE_CUT], by_grade[GRADE_CUT] + by_grade[GRADE_UNGRADED]).text);
+    else if (grades_whole_share(by_grade) >= 0)
+        xml_markup(&text, " · %s of stacks whole", figure_share(grades_whole_share(by_grade), 1).text);
+    if (weights[GRADE_NOT_SAMPLED] > 0) {
+        AUTO_FREE char *unsampled = flame_amount(page, weights[GRADE_NOT_SAMPLED]);
+        xml_markup(&text, " · %s without a stack", unsampled);
+    }
+    if (answer->profile->lost)
+        xml_markup(&text, " · %s lost samples", figure_count((double)answer->profile->lost).text);
+    if (page->inverted)
+        buffer_text(&text, " · inverted: innermost functions on top, their callers below");
+    VECTOR_PUSH(&text, 0);
+    return (char *)text.items;
+}
+
+static void write_file(const struct flame_page *page, byte_buffer *out)
+{
+    CLEANUP(buffer_free) byte_buffer picture = {0};
+    int width = FLAME_PICTURE_WIDTH, height = flame_picture_write(page, &picture);
+    xml_markup(out,
+               "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+               "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"wick\" width=\"%d\" height=\"%d\" "
+               "viewBox=\"0 0 %d %d\">\n",
+               width, height, width, height);
+    xml_element(out, "title", page->title);
+    xml_markup(out, "<style><![CDATA[%s]]></style>\n", flame_style);
+    buffer_text(out, "<defs><pattern id=\"hatch\" width=\"7\" height=\"7\" patternUnits=\"userSpaceOnUse\" "
+                     "patternTransform=\"rotate(45)\"><rect width=\"7\" height=\"7\" fill=\"#ecedf0\"/>"
+                     "<rect width=\"3\" height=\"7\" fill=\"#cfd2d9\"/></pattern></defs>\n");
+    buffer_append(out, picture.items, picture.count);
+    flame_data_write(page, out);
+
+    // Minified script can hold "]]>", which would end the section.
+    buffer_text(out, "<script><![CDATA[");
+    const char *rest = flame_script;
+    for (const char *end; (end = strstr(rest, "]]>")); rest = end + 2) {
+        buffer_append(out, rest, (size_t)(end + 2 - rest));
+        buffer_text(out, "]]><![CDATA[");
+    }
+    xml_markup(out, "%s]]></script>\n</svg>\n", rest);
+}
+
+static const char *choose_title(const struct export_request *request)
+{
+    const char *command = profile_fact(request->profile, "command");
+    if (request->title || command)
+        return request->title ? request->title : command;
+    // Folders say nothing about the profile, and pictures get passed around.
+    const char *slash = request->source ? strrchr(request->source, '/') : NULL;
+    return slash ? slash + 1 : request->source ? request->source : "Flame graph";
+}
+
+struct error *export_flame_graph(const struct export_request *request, const struct export_sink *sink)
+{
+    const struct profile *profile = request->profile;
+    AUTO_QUERY struct query *query = query_create(profile, GRAIN_FUNCTION);
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(export_run_query(query, request->selection, sink, &answer));
+
+    struct flame_page page = {
+        .title = choose_title(request),
+        .tree = flame_tree_create(&answer.tree, request->selection->invert),
+        .measure = answer.measure,
+        .unit = answer.unit,
+        .inverted = request->selection->invert,
+    };
+    page.summary = make_summary(&page, &answer, request->selection);
+    make_legend(&page, &answer);
+    VECTOR_EACH (note, &profile->notes)
+        VECTOR_PUSH(&page.notes, profile_text(profile, *note));
+    VECTOR_EACH (remark, &answer.remarks)
+        VECTOR_PUSH(&page.notes, *remark);
+
+    CLEANUP(buffer_free) byte_buffer file = {0};
+    write_file(&page, &file);
+    flame_tree_free(&page.tree);
+    VECTOR_FREE(&page.notes);
+    VECTOR_FREE(&page.legend);
+    free(page.summary);
+    return export_flush(sink, &file);
+}

@@ -1,0 +1,14 @@
+// The writers in the table of formats, one file each, and what they share.
+#pragma once
+
+#include "base/buffer.h"
+#include "export/export.h"
+#include "query/query.h"
+
+export_writer export_folded, export_flame_graph, export_wick;
+
+// As query_run, but passes the remarks on and refuses an empty profile. Free `*out` whatever the result.
+MUST_USE struct error *export_run_query(const struct query *query, const struct selection *selection,
+                                        const struct export_sink *sink, struct answer *out);
+// Writes `pending` and empties it.
+MUST_USE struct error *export_flush(const struct export_sink *sink, byte_buffer *pending);

@@ -1,0 +1,145 @@
+// The scrolling area with the boxes. Only the rows in sight exist as elements, so depth costs nothing.
+
+import type { Graph, Label } from "./data";
+import { html, svg } from "./dom";
+import { count } from "./format";
+import { layOut, styleOf, type Span, type Tile } from "./layout";
+import type { Search } from "./search";
+
+const ROW_HEIGHT = 20;
+const SPARE_ROWS = 20; // drawn beyond each edge, so that scrolling shows no gap
+const PADDING = 4;
+const FONT_SIZE = 12;
+
+function asideOf(label: Label): string {
+  return { library: label.module, kernel: "kernel", jit: "JIT" }[label.kind] ?? "";
+}
+
+export function captionOf(label: Label, name = label.name.text): string {
+  return label.repeats > 1 ? `${name} ×${count(label.repeats)}` : name;
+}
+
+export class Canvas {
+  private readonly surface = svg("svg", { class: "frames" });
+  readonly element = html("main", { tabindex: 0, "aria-label": "Flame graph" }, this.surface);
+  private readonly ruler = html("canvas").getContext("2d");
+  private readonly tiles = new WeakMap<EventTarget, Tile>();
+  private rows: Tile[][] = [];
+  private leastRows = 0;
+  private drawnAt = 0;
+  private view: Span;
+  private search: Search | null = null;
+
+  constructor(private readonly graph: Graph) {
+    this.view = { first: graph.root, last: graph.root };
+    this.element.addEventListener("scroll", () => {
+      if (Math.abs(this.element.scrollTop - this.drawnAt) > (SPARE_ROWS * ROW_HEIGHT) / 2) this.draw();
+    });
+  }
+
+  tileAt(target: EventTarget | null): Tile | undefined {
+    return target instanceof Element ? this.tiles.get(target.closest("g") ?? target) : undefined;
+  }
+
+  /** Keeps the rows where they are, unless the span is out of sight or leaves its callees no room. */
+  show(view: Span): void {
+    const shown = Math.floor(this.element.clientHeight / ROW_HEIGHT);
+    const offset = this.offset;
+    this.view = view;
+    this.layOut();
+    const nearest = Math.max(0, view.first.depth - 2) * ROW_HEIGHT;
+    const enough = Math.max(offset, (this.rows.length - shown) * ROW_HEIGHT);
+    this.offset = Math.min(nearest, enough);
+    this.draw();
+  }
+
+  resize(): void {
+    const offset = this.offset;
+    this.layOut();
+    this.offset = offset;
+    this.draw();
+  }
+
+  highlight(search: Search | null): void {
+    this.search = search;
+    this.surface.classList.toggle("searching", search !== null);
+    this.draw();
+  }
+
+  /** How many rows are out of sight on the side away from the root. */
+  get rowsBeyond(): number {
+    return Math.max(0, this.rows.length - Math.round((this.offset + this.element.clientHeight) / ROW_HEIGHT));
+  }
+
+  scrollToDeepest(): void {
+    this.offset = this.rows.length * ROW_HEIGHT - this.element.clientHeight;
+  }
+
+  /** The distance scrolled from the root. The style sheet makes the area start there. */
+  private get offset(): number {
+    return Math.abs(this.element.scrollTop);
+  }
+
+  private set offset(pixels: number) {
+    this.element.scrollTop = this.graph.inverted ? pixels : -pixels;
+  }
+
+  private layOut(): void {
+    this.rows = layOut(this.graph, this.view, this.surface.getBoundingClientRect().width);
+    // Zooming does not shrink the area, which would move the boxes under the pointer.
+    const fitting = Math.floor(window.innerHeight / ROW_HEIGHT);
+    this.leastRows = Math.max(this.leastRows, Math.min(this.rows.length, fitting));
+    this.element.style.flexBasis = `${this.leastRows * ROW_HEIGHT}px`;
+    this.surface.style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    if (this.ruler) this.ruler.font = `${FONT_SIZE}px ${getComputedStyle(this.surface).fontFamily}`;
+  }
+
+  private draw(): void {
+    this.drawnAt = this.element.scrollTop;
+    const first = Math.max(0, Math.floor(this.offset / ROW_HEIGHT) - SPARE_ROWS);
+    const last = Math.ceil((this.offset + this.element.clientHeight) / ROW_HEIGHT) + SPARE_ROWS;
+    const elements = document.createDocumentFragment();
+    for (const row of this.rows.slice(first, last))
+      for (const tile of row) if (tile.width >= 0.3 || this.isMatch(tile)) elements.append(this.drawTile(tile));
+    this.surface.replaceChildren(elements);
+  }
+
+  private isMatch(tile: Tile): boolean {
+    return (tile.role === "crowd" ? this.search?.matchesWithin(tile) : this.search?.matches(tile.first)) ?? false;
+  }
+
+  private drawTile(tile: Tile): SVGGElement {
+    const { label, depth } = tile.first;
+    const y = (this.graph.inverted ? depth : this.rows.length - 1 - depth) * ROW_HEIGHT;
+    const style = `${tile.role} ${tile.role === "crowd" ? "omitted" : styleOf(label)}`;
+    const width = Math.max(tile.width - Math.min(1, tile.width / 4), this.isMatch(tile) ? 1 : 0);
+    const group = svg(
+      "g",
+      { class: this.isMatch(tile) ? `${style} match` : style },
+      svg("rect", { x: tile.x, y, width, height: ROW_HEIGHT - 1, rx: width > 6 ? 2.5 : 0 }),
+    );
+    const room = width - 2 * PADDING;
+    if (tile.role !== "crowd" && room > 1.5 * FONT_SIZE)
+      group.append(svg("text", { x: tile.x + PADDING, y: y + 14 }, ...this.fitCaption(label, room)));
+    this.tiles.set(group, tile);
+    return group;
+  }
+
+  private widthOf(text: string): number {
+    return this.ruler?.measureText(text).width ?? text.length * FONT_SIZE;
+  }
+
+  /** The name with its module, or the name, or its own part, or the start of that. */
+  private fitCaption(label: Label, room: number): (string | Node)[] {
+    const most = Math.ceil(room / (FONT_SIZE / 2)); // characters; a name can have 100,000
+    const fits = (text: string): boolean => text.length <= most && this.widthOf(text) <= room;
+    const [whole, aside] = [captionOf(label), asideOf(label)];
+    if (aside && fits(`${whole}  ${aside}`)) return [whole, svg("tspan", { dx: 10 }, aside)];
+    if (fits(whole)) return [whole];
+    const tail = captionOf(label, label.name.tail);
+    if (fits(tail)) return [tail];
+    const start = Array.from(tail.slice(0, most));
+    while (start.length > 1 && !fits(`${start.join("")}…`)) start.length -= Math.ceil(start.length / 40);
+    return [`${start.join("")}…`];
+  }
+}

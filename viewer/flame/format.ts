@@ -1,0 +1,29 @@
+// Weights and shares as text.
+
+import type { Graph } from "./data";
+
+const SCALES: Record<string, { step: number; units: string[] } | undefined> = {
+  nanoseconds: { step: 1000, units: ["ns", "µs", "ms", "s"] },
+  bytes: { step: 1024, units: ["B", "KiB", "MiB", "GiB", "TiB"] },
+};
+
+export function count(value: number): string {
+  return value.toLocaleString("en-US", value < 1 ? { maximumSignificantDigits: 3 } : {});
+}
+
+export function amount(graph: Graph, weight: number): string {
+  const scale = SCALES[graph.unit];
+  if (!scale) return `${count(weight)} ${weight === 1 && graph.measure === "samples" ? "sample" : graph.measure}`;
+  if (weight === 0) return "0";
+  let rank = 0;
+  for (; weight >= scale.step && rank < scale.units.length - 1; rank++) weight /= scale.step;
+  const decimals = rank === 0 || weight >= 100 ? 0 : weight >= 10 ? 1 : 2;
+  return `${weight.toFixed(decimals)} ${scale.units[rank] ?? ""}`;
+}
+
+/** Never shows a part as 0% or 100%. */
+export function percent(share: number): string {
+  if (share > 0 && share < 0.00005) return "<0.01%";
+  if (share >= 0.99995 && share < 1 - 1e-9) return ">99.99%";
+  return `${(100 * share).toFixed(2)}%`;
+}

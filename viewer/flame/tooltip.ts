@@ -1,0 +1,83 @@
+// The card that describes the box under the pointer.
+
+import { captionOf } from "./canvas";
+import type { Graph, Label } from "./data";
+import { html, swatch } from "./dom";
+import { amount, count, percent } from "./format";
+import { styleOf, weightOf, type Span, type Tile } from "./layout";
+
+const LONGEST_NAME = 600;
+
+const KINDS: Record<string, string | undefined> = {
+  process: "process",
+  program: "program",
+  library: "library",
+  jit: "JIT code",
+  kernel: "kernel",
+  omitted: "Frames too small to keep in this file; wick flame --focus shows a part in full.",
+};
+
+const MARKERS: Record<string, string | undefined> = {
+  "[cut]": "Stacks whose outermost frames are missing; wick info says why.",
+  "[kernel, not sampled]": "CPU time in the kernel, which this recording was not allowed to sample.",
+  "[too short to sample]": "CPU time of work that ended before a sample was due.",
+  "[lost]": "Samples that came faster than they could be recorded.",
+};
+
+function describe(label: Label): string {
+  const kind = label.kind === "marker" ? MARKERS[label.name.text] : KINDS[label.kind];
+  const recursion = label.repeats > 1 && `${count(label.repeats)} nested calls in one box`;
+  return [kind, label.module, label.inlined && "inlined into its caller", recursion].filter(Boolean).join(" · ");
+}
+
+export class Tooltip {
+  readonly element = html("div", { class: "tooltip", role: "tooltip", hidden: "" });
+  private tile: Tile | undefined;
+
+  constructor(private readonly graph: Graph) {}
+
+  /** The whole name of the box that is described. */
+  get name(): string | undefined {
+    return this.tile?.role === "crowd" ? undefined : this.tile?.first.label.name.text;
+  }
+
+  hide(): void {
+    this.tile = undefined;
+    this.element.hidden = true;
+  }
+
+  show(tile: Tile, view: Span, x: number, y: number): void {
+    if (tile !== this.tile) this.element.replaceChildren(...this.content(tile, view));
+    this.tile = tile;
+    this.element.hidden = false;
+    const { offsetWidth: width, offsetHeight: height } = this.element;
+    this.element.style.left = `${Math.max(8, Math.min(x + 14, window.innerWidth - width - 8))}px`;
+    this.element.style.top = `${y + 20 + height > window.innerHeight ? Math.max(8, y - height - 14) : y + 20}px`;
+  }
+
+  private content(tile: Tile, view: Span): Node[] {
+    const { graph } = this;
+    const box = tile.first;
+    const isCrowd = tile.count > 1;
+    const name = isCrowd ? `${count(tile.count)} frames too narrow to draw` : captionOf(box.label);
+    const shown = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME)}…` : name;
+    const about = isCrowd ? "Click to zoom in." : box === graph.root ? "" : describe(box.label);
+
+    const row = (heading: string, weight: number): Node => {
+      const cells = [amount(graph, weight), percent(weight / graph.root.total)];
+      if (view.first !== graph.root && tile.role !== "caller")
+        cells.push(`${percent(weight / weightOf(view))} of view`);
+      return html("tr", {}, html("th", {}, `${heading} `), ...cells.map((cell) => html("td", {}, `${cell} `)));
+    };
+    // In an inverted graph a box's width is self weight, of the function in the first row.
+    const rows = graph.inverted
+      ? [row(box.depth === 0 ? "Total" : box.depth === 1 ? "Self" : "By this path", weightOf(tile))]
+      : [row("Total", weightOf(tile))];
+    if (!graph.inverted && !isCrowd && box.label.kind !== "omitted") rows.push(row("Self", box.self));
+    return [
+      html("div", { class: "name" }, shown),
+      html("div", { class: "about" }, ...(about ? [swatch(isCrowd ? "omitted" : styleOf(box.label)), about] : [])),
+      html("table", {}, ...rows),
+    ];
+  }
+}
