@@ -39,7 +39,7 @@ static struct glyph next_glyph(const char *text)
     int width = wcwidth(character);
     uselocale(before);
 
-    bool is_sequence = length >= 2 && length <= 4;
+    bool is_sequence = length >= 2 && length <= 4 && character <= 0x10ffff;
     struct glyph glyph = {.consumed = is_sequence ? length : 1};
     if (!is_sequence) {
         glyph.columns = (size_t)snprintf(glyph.text, sizeof glyph.text, "\\x%02x", (unsigned char)*text);
@@ -77,4 +77,26 @@ char *text_safe(const char *text, size_t most_columns, size_t *columns)
         *columns = width;
     VECTOR_PUSH(&safe, 0);
     return (char *)safe.items;
+}
+
+char *text_repair(const char *text)
+{
+    byte_buffer repaired = {0};
+    const char *copied = text;
+    while (*text) {
+        if ((unsigned char)*text < 0x80) {
+            text++;
+            continue;
+        }
+        struct glyph glyph = next_glyph(text);
+        if (glyph.consumed == 1) {
+            buffer_append(&repaired, copied, (size_t)(text - copied));
+            buffer_text(&repaired, glyph.text);
+            copied = text + 1;
+        }
+        text += glyph.consumed;
+    }
+    if (repaired.count)
+        buffer_append(&repaired, copied, strlen(copied) + 1);
+    return (char *)repaired.items;
 }

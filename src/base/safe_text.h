@@ -7,3 +7,5 @@
 // or \u202e. Text wider than `most_columns` is cut and ends in "…". The caller frees the result. `columns`,
 // unless NULL, receives its width.
 MUST_USE char *text_safe(const char *text, size_t most_columns, size_t *columns);
+// Spells out only the bytes that are not UTF-8. Returns NULL if there are none; else the caller frees it.
+MUST_USE char *text_repair(const char *text);

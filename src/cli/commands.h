@@ -6,6 +6,8 @@
 // Recording.
 
 // Reports.
+int command_report(const struct arguments *arguments);
+int command_info(const struct arguments *arguments);
 
 // Pictures and exports.
 int command_flame(const struct arguments *arguments);

@@ -6,6 +6,31 @@ const struct command_spec command_table[] = {
     // Recording.
 
     // Reports.
+    {
+        .id = COMMAND_REPORT,
+        .name = "report",
+        .run = command_report,
+        .operands = OPERANDS_FILE,
+        .summary = "show where the time went, as a table or a tree",
+        .description = "Lists the functions of a profile, hottest first. Self is the time in a function's "
+                       "own code. Total adds all that it called, and counts recursion once.",
+        .examples =
+            EXAMPLES({"wick report", "List the hottest functions of profile.wick."},
+                     {"wick report --tree", "Show the calls from the top down."},
+                     {"wick report --callers memcpy", "Show who calls memcpy."},
+                     {"wick report --by line --focus parse", "List the hottest lines in and below parse."}),
+    },
+    {
+        .id = COMMAND_INFO,
+        .name = "info",
+        .run = command_info,
+        .operands = OPERANDS_FILE,
+        .summary = "show what a profile holds, and how far to trust it",
+        .description = "Shows how a profile was made, its measures, how many stacks are whole, what was lost "
+                       "or estimated, and its processes, threads and modules.",
+        .examples = EXAMPLES({"wick info", "Describe profile.wick."},
+                             {"wick info --json run.wick", "Describe run.wick for a script."}),
+    },
 
     // Pictures and exports.
     {
@@ -53,6 +78,29 @@ const struct option_spec option_table[OPTION_COUNT] = {
     // Recording.
 
     // Reports.
+    [OPTION_BY] = {.name = "by",
+                   .value = "WHAT",
+                   .help = "what each row stands for",
+                   .commands = IN(REPORT),
+                   .choices = CHOICES("function", "line", "module", "process", "thread", "cpu"),
+                   .heading = "Reporting"},
+    [OPTION_TREE] = {.name = "tree",
+                     .help = "show the call tree; with --callers, the callers' callers too",
+                     .commands = IN(REPORT)},
+    [OPTION_CALLERS] = {.name = "callers",
+                        .value = "FUNCTION",
+                        .help = "show who calls this function, or those that match it as an RE",
+                        .commands = IN(REPORT)},
+    [OPTION_LIMIT] = {.name = "limit",
+                      .letter = 'n',
+                      .value = "N",
+                      .help = "show N rows, or all with 0 (default: 25 on a terminal, else all)",
+                      .commands = IN(REPORT)},
+    [OPTION_MIN_SHARE] = {.name = "min-share",
+                          .value = "PERCENT",
+                          .help = "leave smaller calls out of a tree (default: 0.5, or 0 in JSON)",
+                          .commands = IN(REPORT)},
+    [OPTION_JSON] = {.name = "json", .help = "write JSON", .commands = IN(REPORT) | IN(INFO)},
 
     // Pictures and exports.
     [OPTION_FLAME_OUTPUT] = {.name = "output",

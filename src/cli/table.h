@@ -19,6 +19,12 @@ enum option_id {
     // Recording.
 
     // Reports.
+    OPTION_BY,
+    OPTION_TREE,
+    OPTION_CALLERS,
+    OPTION_LIMIT,
+    OPTION_MIN_SHARE,
+    OPTION_JSON,
 
     // Pictures and exports.
     OPTION_FLAME_OUTPUT,

@@ -51,6 +51,24 @@ void call_tree_sort(struct call_tree *tree, enum call_order order)
     VECTOR_FREE(&siblings);
 }
 
+void call_tree_prune(struct call_tree *tree, double min_weight)
+{
+    if (min_weight <= 0)
+        return;
+    AUTO_CALL_TREE struct call_tree old = *tree;
+    AUTO_FREE node_id *new_ids = NEW_ARRAY(node_id, old.nodes.count);
+    *tree = tree_start(&old, 1);
+    tree->nodes.items[0].total = old.nodes.items[0].total;
+    for (node_id id = 1; id < old.nodes.count; id++) {
+        const struct call_node *node = &old.nodes.items[id];
+        if (node->total < min_weight || (node->parent && !new_ids[node->parent]))
+            continue;
+        new_ids[id] = tree_append(tree, new_ids[node->parent], node->label);
+        VECTOR_LAST(&tree->nodes).self = node->self;
+        VECTOR_LAST(&tree->nodes).total = node->total;
+    }
+}
+
 // For each label in use, the first that reads the same. Returns whether any two read the same.
 static bool find_namesakes(const struct call_tree *tree, label_id *first_alike)
 {

@@ -70,9 +70,12 @@ enum call_order {
 // Orders each node's children. Ids stay as they are.
 void call_tree_sort(struct call_tree *tree, enum call_order order);
 
+// Removes the nodes whose total is under `min_weight`. Their weight stays in their parent's total, and is no
+// part of its self. Ids change, and the order of children is lost.
+void call_tree_prune(struct call_tree *tree, double min_weight);
+
 // The tree of the reversed stacks: innermost functions first, the process last. It can be as large as the
-// sum of all depths, so nodes whose total is under `min_weight` are left out; their weight stays in their
-// parent's total, and is no part of its self.
+// sum of all depths, so it is made already pruned to `min_weight`.
 MUST_USE struct call_tree call_tree_invert(const struct call_tree *tree, double min_weight);
 
 // Merges siblings with the same name and suffix, whatever their modules, so that no two paths read alike.

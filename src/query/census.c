@@ -21,8 +21,7 @@ struct census census_take(const struct profile *profile)
         }
         VECTOR_PUSH(&census.blocks, {earliest, latest + (latest < INT64_MAX)});
     }
-    for (size_t quality = 0; quality < QUALITY_COUNT; quality++)
-        census.samples += census.quality_counts[quality];
+    census.samples = qualities_sum(census.quality_counts);
     return census;
 }
 
@@ -32,6 +31,14 @@ void census_free(struct census *census)
     free(census->thread_sampled);
     free(census->cpu_sampled);
     VECTOR_FREE(&census->blocks);
+}
+
+double qualities_sum(const double by_quality[QUALITY_COUNT])
+{
+    double sum = 0;
+    for (size_t quality = 0; quality < QUALITY_COUNT; quality++)
+        sum += by_quality[quality];
+    return sum;
 }
 
 void grades_sum(const double by_quality[QUALITY_COUNT], double by_grade[GRADE_COUNT])
@@ -45,5 +52,5 @@ double grades_whole_share(const double by_grade[GRADE_COUNT])
 {
     double whole = by_grade[GRADE_EXACT] + by_grade[GRADE_JOINED];
     double graded = whole + by_grade[GRADE_CUT] + by_grade[GRADE_BROKEN];
-    return graded > 0 ? whole / graded : -1;
+    return whole > 0 || (graded > 0 && by_grade[GRADE_UNGRADED] <= 0) ? whole / graded : -1;
 }

@@ -19,7 +19,9 @@ struct census {
 MUST_USE struct census census_take(const struct profile *profile);
 void census_free(struct census *census);
 
+double qualities_sum(const double by_quality[QUALITY_COUNT]);
 // Sums counts or weights by quality into `by_grade`.
 void grades_sum(const double by_quality[QUALITY_COUNT], double by_grade[GRADE_COUNT]);
-// The share of graded stacks that are exact or joined, or -1 if none is graded.
+// The share of graded stacks that are exact or joined, or -1 if it is not known: a source that marks
+// only its cut stacks does not say that none is whole.
 double grades_whole_share(const double by_grade[GRADE_COUNT]);

@@ -74,6 +74,13 @@ static void sum_totals(const struct call_tree *tree, const uint32_t *row_of_labe
     VECTOR_FREE(&path);
 }
 
+static bool is_nameless(const struct call_label *label)
+{
+    size_t length = strlen(label->module_name);
+    return strcmp(label->name, UNKNOWN_NAME) == 0 || (strncmp(label->name, label->module_name, length) == 0 &&
+                                                      strncmp(label->name + length, "+0x", 3) == 0);
+}
+
 static void group_labels(const struct answer *answer, struct row_finder *finder)
 {
     const struct call_tree *tree = &answer->tree;
@@ -94,6 +101,7 @@ static void group_labels(const struct answer *answer, struct row_finder *finder)
         row_of_label[id] = find_label_row(finder, answer->profile, &tree->labels[id]);
         struct table_row *row = &table->rows.items[row_of_label[id]];
         row->self += self[id];
+        row->nameless += is_nameless(&tree->labels[id]) ? self[id] : 0;
         if (self[id] > self[row->label - tree->labels])
             row->label = &tree->labels[id];
     }

@@ -15,7 +15,8 @@ enum table_kind {
 struct table_row {
     const char *name;
     double self;
-    double total; // of the stacks that have it anywhere, each counted once
+    double total;    // of the stacks that have it anywhere, each counted once
+    double nameless; // the part of `self` in code without a name
     // For functions, lines and modules: the label that gave the row most self weight, or else any of its own.
     const struct call_label *label;
     const char *process; // for threads

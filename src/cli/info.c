@@ -1,0 +1,125 @@
+// wick info: what a file holds, and how far to trust it.
+#include "cli/commands.h"
+#include "cli/input_file.h"
+#include "cli/messages.h"
+#include "cli/rows.h"
+#include "cli/selection_options.h"
+#include "cli/trust.h"
+#include "query/figures.h"
+#include "query/inventory.h"
+
+#include <ctype.h>
+
+enum { ROWS_SHOWN = 10 };
+
+static void write_measures(struct json *json, const struct profile *profile,
+                           const struct inventory *inventory)
+{
+    json_open_array(json, "measures");
+    for (size_t i = 0; i < profile->measures.count; i++) {
+        const struct measure *measure = &profile->measures.items[i];
+        json_open_object(json, NULL);
+        json_text(json, "name", profile_text(profile, measure->name));
+        json_text(json, "unit", unit_name(measure->unit));
+        json_number(json, "total", inventory->measure_totals[i]);
+        json_number(json, "period", measure->period);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static void write_json(const struct answer *answer, const struct inventory *inventory)
+{
+    const struct profile *profile = answer->profile;
+    struct json *json = json_start(stdout);
+    json_text(json, "format", profile->format);
+    json_number(json, "duration_ns", (double)profile->duration);
+    json_text(json, "recorder", profile_fact(profile, "recorder"));
+    json_trust(json, answer, &inventory->quality);
+    write_measures(json, profile, inventory);
+    json_open_object(json, "facts");
+    VECTOR_EACH (fact, &profile->facts)
+        json_text(json, profile_text(profile, fact->key), profile_text(profile, fact->value));
+    json_close_object(json);
+    json_text(json, "measure", answer->measure);
+    json_rows(json, "processes", profile, &inventory->processes, SIZE_MAX);
+    json_rows(json, "threads", profile, &inventory->threads, SIZE_MAX);
+    json_rows(json, "modules", profile, &inventory->modules, SIZE_MAX);
+    json_finish(json);
+}
+
+static void print_origin(const struct sheet *sheet, const char *path, const struct profile *profile)
+{
+    sheet_line(sheet, "File", STYLE_BOLD, "%s", input_file_name(path));
+    sheet_line(sheet, "Format", STYLE_PLAIN, "%s", profile->format);
+    VECTOR_EACH (fact, &profile->facts) {
+        AUTO_FREE char *label = text_copy(profile_text(profile, fact->key));
+        label[0] = (char)toupper((unsigned char)label[0]);
+        sheet_line(sheet, label, STYLE_PLAIN, "%s", profile_text(profile, fact->value));
+    }
+    if (profile->has_times || profile->duration)
+        sheet_line(sheet, "Duration", STYLE_PLAIN, "%s",
+                   figure_weight((double)profile->duration, UNIT_NANOSECONDS).text);
+}
+
+static void print_table(const struct sheet *sheet, const struct table *table, enum unit unit,
+                        const char *advice)
+{
+    if (!table->rows.count)
+        return;
+    sheet_gap(sheet);
+    print_rows(
+        sheet, table,
+        (struct rows_layout){.unit = unit, .limit = ROWS_SHOWN, .advice = advice, .shows_nameless = true});
+}
+
+static void write_text(const char *path, const struct selection *selection, const struct answer *answer,
+                       const struct inventory *inventory)
+{
+    const struct profile *profile = answer->profile;
+    struct sheet sheet = sheet_on(stdout);
+    print_origin(&sheet, path, profile);
+    sheet_gap(&sheet);
+
+    AUTO_FREE char *filters = selection_describe(selection);
+    if (*filters)
+        sheet_line(&sheet, "Chosen by", STYLE_CYAN, "%s", filters);
+    sheet_line(&sheet, "Samples", STYLE_BOLD, "%s",
+               figure_count(qualities_sum(inventory->quality.count)).text);
+    for (size_t i = 0; i < profile->measures.count; i++) {
+        const struct measure *measure = &profile->measures.items[i];
+        sheet_line(&sheet, i ? "" : "Measures", STYLE_PLAIN, "%s: %s", profile_text(profile, measure->name),
+                   figure_weight(inventory->measure_totals[i], measure->unit).text);
+    }
+    print_trust(&sheet, profile, &inventory->quality, answer->unit);
+    if (answer->why_empty)
+        sheet_line(&sheet, NULL, STYLE_PLAIN, "%s", answer->why_empty);
+
+    print_table(&sheet, &inventory->processes, answer->unit, "See `wick report --by process`.");
+    print_table(&sheet, &inventory->threads, answer->unit, "See `wick report --by thread`.");
+    print_table(&sheet, &inventory->modules, answer->unit, "See `wick report --by module`.");
+}
+
+static struct error *run_info(const struct arguments *arguments)
+{
+    AUTO_SELECTION struct selection selection = {0};
+    TRY(selection_from_arguments(arguments, &selection));
+    AUTO_PROFILE struct profile *profile = NULL;
+    TRY(input_file_load(arguments_file(arguments), &profile));
+    AUTO_QUERY struct query *query = query_create(profile, GRAIN_FUNCTION);
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(selection_answer(query, &selection, &answer));
+
+    struct inventory inventory = inventory_take(&answer, &selection);
+    if (arguments_has(arguments, OPTION_JSON))
+        write_json(&answer, &inventory);
+    else
+        write_text(arguments_file(arguments), &selection, &answer, &inventory);
+    inventory_free(&inventory);
+    return NULL;
+}
+
+int command_info(const struct arguments *arguments)
+{
+    return finish(arguments->command, run_info(arguments));
+}

@@ -1,0 +1,25 @@
+// Writes one JSON document to a stream. Only json.c knows which library does it.
+// `key` names a value inside an object, and is NULL elsewhere.
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdio.h>
+
+struct json;
+
+// Opens the outermost object.
+MUST_USE struct json *json_start(FILE *stream);
+// Closes it, and frees `json`.
+void json_finish(struct json *json);
+
+void json_open_object(struct json *json, const char *key);
+void json_close_object(struct json *json);
+void json_open_array(struct json *json, const char *key);
+void json_close_array(struct json *json);
+
+// NULL gives null. Bytes that are not UTF-8 are spelled out, as \xff.
+void json_text(struct json *json, const char *key, const char *text);
+// A whole number has no fraction or exponent. What is not finite gives null.
+void json_number(struct json *json, const char *key, double number);
+void json_bool(struct json *json, const char *key, bool value);

@@ -1,0 +1,210 @@
+// wick report: a profile as a table or a tree.
+#include "cli/commands.h"
+#include "cli/input_file.h"
+#include "cli/messages.h"
+#include "cli/outline.h"
+#include "cli/rows.h"
+#include "cli/selection_options.h"
+#include "cli/trust.h"
+#include "query/callers.h"
+#include "query/figures.h"
+
+enum { ROWS_ON_A_TERMINAL = 25, CALLEES_NAMED = 5 };
+static const double usual_min_share = 0.005;
+
+struct request {
+    enum table_kind by;
+    const char *callers_of;
+    bool is_tree, is_json;
+    size_t limit;
+    double min_share;
+};
+
+// What is to be shown: the tree if there is one, else the table.
+struct report {
+    const struct request *request;
+    const struct selection *selection;
+    const struct answer *answer;
+    const struct table *table, *callees;
+    struct call_tree *tree;
+    struct outline_layout layout;
+    double total;
+};
+
+static struct error *read_min_share(const char *text, double *share)
+{
+    char *end;
+    double percent = strtod(text, &end);
+    if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+        return error_new(ERROR_USAGE, "--min-share: '%s' is not a percentage from 0 to 100", text);
+    *share = percent / 100;
+    return NULL;
+}
+
+static struct error *check_request(const struct arguments *arguments, const struct request *request)
+{
+    if (request->by != TABLE_FUNCTION && (request->is_tree || request->callers_of))
+        return error_hint(error_new(ERROR_USAGE, "--by %s makes a table, so it cannot go with %s",
+                                    arguments_text(arguments, OPTION_BY, ""),
+                                    request->callers_of                     ? "--callers"
+                                    : arguments_has(arguments, OPTION_TREE) ? "--tree"
+                                                                            : "--invert"),
+                          "leave one of them out");
+    if (request->is_tree && arguments_has(arguments, OPTION_LIMIT))
+        return error_hint(error_new(ERROR_USAGE, "--limit is for tables"),
+                          "shorten a tree with --min-share, such as --min-share 2%%");
+    if (!request->is_tree && arguments_has(arguments, OPTION_MIN_SHARE))
+        return error_hint(error_new(ERROR_USAGE, "--min-share is for --tree"),
+                          "shorten a table with --limit");
+    return NULL;
+}
+
+static struct error *read_request(const struct arguments *arguments, struct request *request)
+{
+    size_t by = TABLE_FUNCTION; // the option's choices are in the order of enum table_kind
+    TRY(arguments_choice(arguments, OPTION_BY, &by));
+    *request = (struct request){
+        .by = (enum table_kind)by,
+        .callers_of = arguments_text(arguments, OPTION_CALLERS, NULL),
+        .is_tree = arguments_has(arguments, OPTION_TREE) || arguments_has(arguments, OPTION_INVERT),
+        .is_json = arguments_has(arguments, OPTION_JSON),
+    };
+    int64_t limit =
+        request->is_json || terminal_of(stdout).columns == UNLIMITED_COLUMNS ? 0 : ROWS_ON_A_TERMINAL;
+    TRY(arguments_integer(arguments, OPTION_LIMIT, 0, INT32_MAX, &limit));
+    request->limit = limit ? (size_t)limit : SIZE_MAX;
+    request->min_share = request->is_json ? 0 : usual_min_share;
+    if (arguments_has(arguments, OPTION_MIN_SHARE))
+        TRY(read_min_share(arguments_text(arguments, OPTION_MIN_SHARE, ""), &request->min_share));
+    return check_request(arguments, request);
+}
+
+static void write_json(const struct report *report)
+{
+    const struct answer *answer = report->answer;
+    AUTO_FREE char *filters = selection_describe(report->selection);
+    struct json *json = json_start(stdout);
+    json_text(json, "measure", answer->measure);
+    json_text(json, "unit", unit_name(answer->unit));
+    json_number(json, "total", report->total);
+    json_number(json, "profile_total", answer->unfiltered_total);
+    json_text(json, "selection", filters);
+    json_trust(json, answer, &answer->quality);
+    if (report->callees)
+        json_rows(json, "callers_of", answer->profile, report->callees, SIZE_MAX);
+    if (report->tree) {
+        json_outline(json, report->tree, report->layout.min_weight);
+    } else {
+        json_rows(json, "rows", answer->profile, report->table, report->request->limit);
+        json_number(json, "left_out", rows_weight_from(report->table, report->request->limit));
+    }
+    json_finish(json);
+}
+
+static void print_callees(const struct sheet *sheet, const struct report *report)
+{
+    const struct table *callees = report->callees;
+    for (size_t i = 0; i < MIN(callees->rows.count, CALLEES_NAMED); i++) {
+        const struct table_row *row = &callees->rows.items[i];
+        sheet_line(sheet, i ? "" : "Callers of", STYLE_BOLD, "%s%s%s: %s (%s)", row->name,
+                   row->label->module ? " in " : "", row->label->module_name,
+                   figure_weight(row->self, report->answer->unit).text,
+                   figure_share(row->self, report->answer->total).text);
+    }
+    if (callees->rows.count > CALLEES_NAMED)
+        sheet_line(sheet, "", STYLE_PLAIN, "and %zu more", callees->rows.count - CALLEES_NAMED);
+}
+
+// Says so where the figures about stacks cover more samples than the report does.
+static void print_scope(const struct sheet *sheet, const struct selection *selection)
+{
+    VECTOR_EACH (transform, &selection->transforms)
+        if (transform->kind == TRANSFORM_FOCUS || transform->kind == TRANSFORM_IGNORE) {
+            sheet_line(sheet, "", STYLE_DIM, "The counts below are from before %s.",
+                       transform_option(transform->kind));
+            return;
+        }
+}
+
+static void write_text(const struct report *report)
+{
+    const struct answer *answer = report->answer;
+    struct sheet sheet = sheet_on(stdout);
+    const char *command = profile_fact(answer->profile, "command");
+    if (command) {
+        AUTO_FREE char *start = terminal_safe(command, MAX(sheet.terminal.columns, 40) - LABEL_WIDTH, NULL);
+        sheet_line(&sheet, "Command", STYLE_PLAIN, "%s", start);
+    }
+    if (answer->why_empty) {
+        sheet_line(&sheet, NULL, STYLE_PLAIN, "%s", answer->why_empty);
+        print_trust(&sheet, answer->profile, &answer->quality, answer->unit);
+        return;
+    }
+    print_measured(&sheet, answer, report->selection);
+    print_scope(&sheet, report->selection);
+    print_trust(&sheet, answer->profile, &answer->quality, answer->unit);
+    if (report->callees)
+        print_callees(&sheet, report);
+    sheet_gap(&sheet);
+    if (report->tree)
+        print_outline(&sheet, report->tree, report->layout);
+    else
+        print_rows(&sheet, report->table,
+                   (struct rows_layout){.unit = answer->unit,
+                                        .limit = report->request->limit,
+                                        .advice = "-n 0 shows every row.",
+                                        .of_callers = report->callees});
+}
+
+static struct error *show(const struct request *request, const struct selection *selection,
+                          struct answer *answer)
+{
+    AUTO_TABLE struct table table = {0};
+    AUTO_CALLERS struct callers callers = {0};
+    AUTO_CALL_TREE struct call_tree inverted = {0};
+    struct report report = {request, selection, answer, .table = &table, .total = answer->total};
+    if (request->callers_of) {
+        TRY(callers_find(answer, request->callers_of, &callers));
+        report.table = &callers.direct;
+        report.callees = &callers.callees;
+        report.total = callers.direct.total;
+    } else if (!request->is_tree) {
+        TRY(table_make(answer, request->by, &table));
+    }
+
+    if (request->is_tree) {
+        report.layout = (struct outline_layout){answer->unit, report.total * request->min_share,
+                                                selection->invert || request->callers_of};
+        report.tree = request->callers_of ? &callers.paths : &answer->tree;
+        if (report.layout.is_inverted) {
+            inverted = call_tree_invert(report.tree, report.layout.min_weight);
+            report.tree = &inverted;
+        }
+    }
+    if (request->is_json)
+        write_json(&report);
+    else
+        write_text(&report);
+    return NULL;
+}
+
+static struct error *run_report(const struct arguments *arguments)
+{
+    struct request request;
+    AUTO_SELECTION struct selection selection = {0};
+    TRY(read_request(arguments, &request));
+    TRY(selection_from_arguments(arguments, &selection));
+
+    AUTO_PROFILE struct profile *profile = NULL;
+    TRY(input_file_load(arguments_file(arguments), &profile));
+    AUTO_QUERY struct query *query =
+        query_create(profile, request.by == TABLE_LINE ? GRAIN_LINE : GRAIN_FUNCTION);
+    AUTO_ANSWER struct answer answer = {0};
+    TRY(selection_answer(query, &selection, &answer));
+    return show(&request, &selection, &answer);
+}
+
+int command_report(const struct arguments *arguments)
+{
+    return finish(arguments->command, run_report(arguments));
+}

@@ -1,0 +1,25 @@
+// A query's table, as text and as JSON.
+#pragma once
+
+#include "cli/json.h"
+#include "cli/sheet.h"
+#include "query/table.h"
+
+struct rows_layout {
+    enum unit unit;
+    size_t limit;       // rows
+    const char *advice; // ends the line that counts the rows past the limit; NULL leaves that line out
+    bool of_callers;
+    bool shows_nameless; // for modules
+};
+
+void print_rows(const struct sheet *sheet, const struct table *table, struct rows_layout layout);
+// An array of the first `limit` rows.
+void json_rows(struct json *json, const char *key, const struct profile *profile, const struct table *table,
+               size_t limit);
+// The self weight of the rows from `first` on.
+double rows_weight_from(const struct table *table, size_t first);
+
+// The keys `module` and `kind`.
+void json_label_origin(struct json *json, const struct call_label *label);
+enum style label_style(const struct call_label *label);

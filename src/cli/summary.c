@@ -1,0 +1,39 @@
+#include "cli/summary.h"
+
+#include "cli/messages.h"
+#include "cli/rows.h"
+#include "cli/trust.h"
+
+enum { HOTTEST_SHOWN = 5, WIDTH_IN_A_LOG = 120 };
+
+static struct error *summarize(const struct sheet *sheet, const struct profile *profile)
+{
+    const struct selection everything = {0};
+    AUTO_QUERY struct query *query = query_create(profile, GRAIN_FUNCTION);
+    AUTO_ANSWER struct answer answer = {0};
+    AUTO_TABLE struct table table = {0};
+    TRY(query_run(query, &everything, &answer));
+    TRY(table_make(&answer, TABLE_FUNCTION, &table));
+
+    if (answer.why_empty) {
+        sheet_line(sheet, NULL, STYLE_YELLOW, "%s", answer.why_empty);
+    } else {
+        size_t shown = MIN(table.rows.count, HOTTEST_SHOWN);
+        while (shown && table.rows.items[shown - 1].self <= 0)
+            shown--;
+        struct sheet bounded = *sheet;
+        if (bounded.terminal.columns == UNLIMITED_COLUMNS)
+            bounded.terminal.columns = WIDTH_IN_A_LOG;
+        print_rows(&bounded, &table, (struct rows_layout){.unit = answer.unit, .limit = shown});
+        sheet_gap(sheet);
+        print_measured(sheet, &answer, &everything);
+    }
+    print_trust(sheet, profile, &answer.quality, answer.unit);
+    return NULL;
+}
+
+void print_profile_summary(FILE *stream, const struct profile *profile)
+{
+    struct sheet sheet = sheet_on(stream);
+    print_failure(summarize(&sheet, profile));
+}

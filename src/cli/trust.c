@@ -1,0 +1,139 @@
+#include "cli/trust.h"
+
+#include "query/figures.h"
+
+#include <math.h>
+
+static const char *const grade_names[GRADE_COUNT] = {
+    [GRADE_EXACT] = "exact",   [GRADE_JOINED] = "joined",     [GRADE_CUT] = "cut",
+    [GRADE_BROKEN] = "broken", [GRADE_UNGRADED] = "ungraded", [GRADE_NOT_SAMPLED] = "not_sampled",
+};
+
+static const char *const estimate_reasons[QUALITY_COUNT] = {
+    [QUALITY_KERNEL_NOT_SAMPLED] = "sampling the kernel needs privilege (see `wick doctor`)",
+    [QUALITY_TOO_SHORT] = "what each thread ran after its last sample",
+    [QUALITY_LOST] = "the recorder fell behind",
+};
+
+const char *unit_name(enum unit unit)
+{
+    return unit == UNIT_NANOSECONDS ? "nanoseconds" : unit == UNIT_BYTES ? "bytes" : "count";
+}
+
+void print_measured(const struct sheet *sheet, const struct answer *answer, const struct selection *selection)
+{
+    const char *name = strcmp(answer->measure, "cpu") == 0       ? "CPU time"
+                       : strcmp(answer->measure, "samples") == 0 ? "Samples"
+                                                                 : answer->measure;
+    struct figure total = figure_weight(answer->total, answer->unit);
+    AUTO_FREE char *filters = selection_describe(selection);
+    if (!*filters) {
+        sheet_line(sheet, name, STYLE_BOLD, "%s", total.text);
+        return;
+    }
+    sheet_line(sheet, name, STYLE_BOLD, "%s, %s of the profile's %s", total.text,
+               figure_share(answer->total, answer->unfiltered_total).text,
+               figure_weight(answer->unfiltered_total, answer->unit).text);
+    sheet_line(sheet, "Chosen by", STYLE_CYAN, "%s", filters);
+}
+
+static void print_stacks(const struct sheet *sheet, const double counts[QUALITY_COUNT])
+{
+    double grades[GRADE_COUNT];
+    grades_sum(counts, grades);
+    double taken = qualities_sum(counts) - grades[GRADE_NOT_SAMPLED];
+    double whole = grades[GRADE_EXACT] + grades[GRADE_JOINED];
+    const char *label = "Stacks";
+    if (grades_whole_share(grades) >= 0) {
+        double graded = whole + grades[GRADE_CUT] + grades[GRADE_BROKEN];
+        AUTO_FREE char *joined =
+            text_format(" (%s joined from the live stack)", figure_count(grades[GRADE_JOINED]).text);
+        sheet_line(sheet, label, STYLE_PLAIN, "%s whole, of %s%s", figure_share(whole, graded).text,
+                   figure_count(graded).text, grades[GRADE_JOINED] > 0 ? joined : "");
+        label = "";
+    }
+    if (grades[GRADE_UNGRADED] > 0) {
+        sheet_line(sheet, label, STYLE_PLAIN, "%s not graded: the file does not say whether they are whole",
+                   figure_count(grades[GRADE_UNGRADED]).text);
+    }
+    for (size_t quality = 0; quality < QUALITY_COUNT; quality++) {
+        const struct quality_meaning *meaning = &quality_meanings[quality];
+        if (counts[quality] > 0 && meaning->cause)
+            sheet_line(sheet, "", STYLE_YELLOW, "%s %s (%s): %s", figure_count(counts[quality]).text,
+                       grade_names[meaning->grade], figure_share(counts[quality], taken).text,
+                       meaning->cause);
+    }
+}
+
+void print_trust(const struct sheet *sheet, const struct profile *profile, const struct quality_tally *tally,
+                 enum unit unit)
+{
+    print_stacks(sheet, tally->count);
+    const char *label = "Estimated";
+    for (size_t quality = 0; quality < QUALITY_COUNT; quality++)
+        if (tally->weight[quality] > 0 && estimate_reasons[quality]) {
+            sheet_line(sheet, label, STYLE_PLAIN, "%s (%s) %s: %s",
+                       figure_weight(tally->weight[quality], unit).text,
+                       figure_share(tally->weight[quality], qualities_sum(tally->weight)).text,
+                       quality_meanings[quality].marker, estimate_reasons[quality]);
+            label = "";
+        }
+    if (profile->lost)
+        sheet_line(sheet, "Lost", STYLE_YELLOW, "%s sample%s in the whole run; a lower rate (-F) loses fewer",
+                   figure_count((double)profile->lost).text, plural((double)profile->lost));
+    VECTOR_EACH (note, &profile->notes)
+        sheet_line(sheet, "Note", STYLE_YELLOW, "%s", profile_text(profile, *note));
+}
+
+static void json_causes(struct json *json, const struct quality_tally *tally)
+{
+    json_open_array(json, "causes");
+    for (size_t quality = 0; quality < QUALITY_COUNT; quality++)
+        if (tally->count[quality] > 0 && quality_meanings[quality].cause) {
+            json_open_object(json, NULL);
+            json_text(json, "grade", grade_names[quality_meanings[quality].grade]);
+            json_number(json, "samples", tally->count[quality]);
+            json_text(json, "cause", quality_meanings[quality].cause);
+            json_close_object(json);
+        }
+    json_close_array(json);
+}
+
+static void json_estimates(struct json *json, const struct quality_tally *tally)
+{
+    json_open_array(json, "estimates");
+    for (size_t quality = 0; quality < QUALITY_COUNT; quality++)
+        if (tally->weight[quality] > 0 && estimate_reasons[quality]) {
+            json_open_object(json, NULL);
+            json_text(json, "name", quality_meanings[quality].marker);
+            json_number(json, "weight", tally->weight[quality]);
+            json_close_object(json);
+        }
+    json_close_array(json);
+}
+
+void json_trust(struct json *json, const struct answer *answer, const struct quality_tally *tally)
+{
+    const struct profile *profile = answer->profile;
+    double grades[GRADE_COUNT];
+    grades_sum(tally->count, grades);
+    json_number(json, "samples", qualities_sum(tally->count));
+    json_number(json, "lost", (double)profile->lost);
+    json_open_object(json, "stacks");
+    for (size_t grade = 0; grade < GRADE_COUNT; grade++)
+        json_number(json, grade_names[grade], grades[grade]);
+    json_close_object(json);
+    double whole_share = grades_whole_share(grades);
+    json_number(json, "whole_share", whole_share < 0 ? NAN : whole_share);
+    json_causes(json, tally);
+    json_estimates(json, tally);
+
+    json_open_array(json, "notes");
+    if (answer->why_empty)
+        json_text(json, NULL, answer->why_empty);
+    VECTOR_EACH (note, &profile->notes)
+        json_text(json, NULL, profile_text(profile, *note));
+    VECTOR_EACH (remark, &answer->remarks)
+        json_text(json, NULL, *remark);
+    json_close_array(json);
+}

@@ -1,0 +1,18 @@
+// How far an answer can be trusted: whole and cut stacks, estimates, losses and the profile's notes.
+#pragma once
+
+#include "cli/json.h"
+#include "cli/sheet.h"
+#include "query/query.h"
+
+// The measure and its total, with the filters and their share of the profile if there are any.
+void print_measured(const struct sheet *sheet, const struct answer *answer,
+                    const struct selection *selection);
+// The tally's weights are in `unit`.
+void print_trust(const struct sheet *sheet, const struct profile *profile, const struct quality_tally *tally,
+                 enum unit unit);
+
+// The keys `samples`, `lost`, `stacks`, `whole_share`, `causes`, `estimates` and `notes`. The notes include
+// the answer's remarks, and why it is empty.
+void json_trust(struct json *json, const struct answer *answer, const struct quality_tally *tally);
+const char *unit_name(enum unit unit);

@@ -1,0 +1,16 @@
+// What a selection holds, across all measures.
+#pragma once
+
+#include "query/table.h"
+
+// Borrows the answer's query.
+struct inventory {
+    double *measure_totals; // by measure
+    // After the transforms. The counts are of every measure's samples; the weights are in the answer's.
+    struct quality_tally quality;
+    struct table processes, threads, modules; // in the answer's measure; empty where the profile has none
+};
+
+// `answer` is the one to `selection`.
+MUST_USE struct inventory inventory_take(const struct answer *answer, const struct selection *selection);
+void inventory_free(struct inventory *inventory);
