@@ -83,7 +83,7 @@ const struct option_spec option_table[OPTION_COUNT] = {
                    .help = "what each row stands for",
                    .commands = IN(REPORT),
                    .choices = CHOICES("function", "line", "module", "process", "thread", "cpu"),
-                   .heading = "Reporting"},
+                   .heading = "Options"},
     [OPTION_TREE] = {.name = "tree",
                      .help = "show the call tree; with --callers, the callers' callers too",
                      .commands = IN(REPORT)},
@@ -185,5 +185,5 @@ const struct option_spec option_table[OPTION_COUNT] = {
                      .letter = 'h',
                      .help = "show this help",
                      .commands = IN_EVERY_COMMAND,
-                     .heading = "Other options"},
+                     .heading = "Help"},
 };

@@ -28,6 +28,8 @@ CASES = {
 
 
 class Completions(harness.TestCase):
+    maxDiff = None
+
     def setUp(self):
         super().setUp()
         self.write("sample.folded", "")
@@ -42,9 +44,9 @@ class Completions(harness.TestCase):
                               **harness.process_options(env=self.environment)):
             os.close(theirs)
             os.write(ours, f"{set_up}\n{keys}exit\n".encode())
-            screen = harness.read_terminal(ours)
+            harness.read_terminal(ours)
         words = [line.split()[-1].rstrip("=") for line in (self.folder / "lines").read_text().splitlines()]
-        self.assertEqual(dict(zip(CASES, words)), CASES, screen)
+        self.assertEqual(dict(zip(CASES, words)), CASES)
 
     def test_bash(self):
         self.check_by_typing(["bash", "--norc"], f". '{SHARE}/bash-completion/completions/wick'")

@@ -36,7 +36,8 @@ class Install(harness.TestCase):
         depends = self.output_of("dpkg-deb", "--field", package, "Depends")
         needed = re.findall(r"NEEDED.*\[(lib.*)\]", self.output_of("readelf", "--dynamic", "usr/bin/wick"))
         self.assertTrue(needed)
-        owned = self.output_of("dpkg-query", "--listfiles", *(part.split()[0] for part in depends.split(",")))
+        # Of a dependency's alternatives, only one is installed.
+        owned = harness.run(["dpkg-query", "--listfiles", *re.findall(r"\blib[\w.+-]+", depends)]).stdout
         for library in needed:
             self.assertIn(f"/{library}\n", owned)
 
