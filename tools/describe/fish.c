@@ -28,7 +28,7 @@ static const char preamble[] =
     "\n"
     "function __wick_complete_program\n"
     "    set -l words (__wick_program $argv) (commandline -ct)\n"
-    "    complete -C \"$words\"\n"
+    "    complete --do-complete=\"$words\"\n"
     "end\n"
     "\n"
     "complete -c wick -f\n"
