@@ -79,7 +79,7 @@ bool section_read(const struct image *image, const struct section *section, void
         return inflate_exactly(packed.stream, out, size);
     if (packed.method == ZSTD)
         return ZSTD_decompress(out, size, packed.stream.data, packed.stream.size) == size;
-    if (!size || packed.stream.size != size)
+    if (!packed.stream.data || packed.stream.size != size)
         return false;
     memcpy(out, packed.stream.data, size);
     return true;

@@ -320,7 +320,7 @@ struct section image_section_at(const struct image *image, size_t index)
 
 struct section image_find_section(const struct image *image, const char *name)
 {
-    for (size_t i = 1; i < image_section_count(image); i++) {
+    for (size_t i = image_section_count(image); i-- > 1;) {
         struct section section = image_section_at(image, i);
         if (strcmp(section.name, name) == 0)
             return section;

@@ -55,7 +55,8 @@ struct segment {
 size_t image_word_size(const struct image *image); // 4 or 8
 struct bytes image_bytes(const struct image *image);
 size_t image_section_count(const struct image *image);
-// These two give the type SHT_NULL if there is no such section.
+// These two give the type SHT_NULL if there is no such section. Of several with one name the last is found:
+// in a .dwo file, GCC puts each type in a .debug_info.dwo of its own before the one for the code.
 struct section image_section_at(const struct image *image, size_t index);
 struct section image_find_section(const struct image *image, const char *name);
 const struct segment *image_segments(const struct image *image, size_t *count);

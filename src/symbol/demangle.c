@@ -192,7 +192,8 @@ static const char *demangle_stem(const char *stem, const char *description, stru
     if (is_simple)
         run(&job);
     if (!is_simple || job.overflowed) {
-        job.output = long_output = memory_resize(NULL, MAX_OUTPUT, 1);
+        long_output = memory_resize(NULL, MAX_OUTPUT, 1);
+        job.output = long_output;
         job.capacity = MAX_OUTPUT;
         run_supervised(&job, length);
     }

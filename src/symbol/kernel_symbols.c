@@ -18,7 +18,7 @@ struct kernel_symbols {
     const char *path;
     const struct debug_search *search;
     bool is_started;
-    FILE *list; // NULL once all is read
+    FILE *list;            // NULL once all is read
     char buffer[4 * PAGE]; // left to itself, stdio reads files of /proc by the kilobyte
     char *line;
     size_t line_capacity;

@@ -66,7 +66,8 @@ class SymbolsTestCase(TestCase):
         return {places[-1].function for places in self.ask(path, addresses, *search_paths)}
 
     def chains(self, path, addresses, *search_paths):
-        return {tuple(place.function for place in places) for places in self.ask(path, addresses, *search_paths)}
+        answers = self.ask(path, addresses, *search_paths)
+        return {tuple(place.function for place in places) for places in answers}
 
     def copy(self, path, name):
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -75,8 +76,8 @@ class SymbolsTestCase(TestCase):
     def assert_agrees_with_llvm(self, path, addresses):
         """Every address has the same inlined calls, by file name and line."""
         theirs = tool("llvm-symbolizer", "--output-style=JSON", "-e", path, input=request(addresses))
-        inlined = 0
-        for address, ours, line in zip(addresses, self.ask(path, addresses), theirs.splitlines(), strict=True):
+        answers, inlined = self.ask(path, addresses), 0
+        for address, ours, line in zip(addresses, answers, theirs.splitlines(), strict=True):
             expected = [(Path(place["FileName"]).name if place["Line"] else "", place["Line"])
                         for place in json.loads(line)["Symbol"]]
             found = [(Path(place.file).name if place.line else "", place.line) for place in ours]

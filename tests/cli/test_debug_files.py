@@ -1,9 +1,10 @@
 """Finding separate debug files, and surviving files that are wrong, damaged or changing."""
 
+import itertools
 import os
 import random
 import re
-import subprocess
+from subprocess import PIPE, Popen
 
 from harness import PROGRAMS, compile_program, main, run
 from symbols import SYMBOLIZE, SymbolsTestCase, code, functions, parse_answer, request, sections, tool
@@ -19,7 +20,8 @@ class DebugFiles(SymbolsTestCase):
         self.unnamed = {(f"+{self.addresses.start:#x}",)}
         debug = self.folder / (link or "loose")
         tool("objcopy", "--only-keep-debug", original, debug)
-        tool("objcopy", "-S", *([f"--add-gnu-debuglink={debug}"] if link else []), original, self.folder / "program")
+        options = [f"--add-gnu-debuglink={debug}"] if link else []
+        tool("objcopy", "-S", *options, original, self.folder / "program")
         return debug
 
     def found(self, *search_paths):
@@ -65,12 +67,12 @@ class DebugFiles(SymbolsTestCase):
 
     def test_a_file_that_changes_while_it_is_open_gives_no_wrong_names(self):
         other = compile_program("names.cc", "-gdwarf-5", compiler="g++").read_bytes()
-        for name, content in [(name, content) for name in ("program", "program.dbg") for content in (b"", other)]:
+        for name, content in itertools.product(("program", "program.dbg"), (b"", other)):
             with self.subTest(name=name, size=len(content)):
                 self.separate(link="program.dbg")
                 addresses = code(self.folder / "program")
-                with subprocess.Popen([SYMBOLIZE, "program"], cwd=self.folder, text=True, stdin=subprocess.PIPE,
-                                      stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+                with Popen([SYMBOLIZE, "program"], cwd=self.folder, text=True, stdin=PIPE, stdout=PIPE,
+                           stderr=PIPE) as process:
                     print(request(self.addresses[:1]), file=process.stdin, flush=True)
                     self.assertEqual(parse_answer(process.stdout.readline())[-1].function, "hidden_one")
                     self.write(name, content)
@@ -94,7 +96,8 @@ class DamagedFiles(SymbolsTestCase):
             start, size = chance.choice(regions)
             for _ in range(chance.choice((1, 4, 30))):
                 at = start + chance.randrange(chance.choice((size, min(size, 64))))
-                patch = chance.choice((b"\0", b"\xff" * 4, b"\xff" * 8, b"\x80", chance.randbytes(1), chance.randbytes(2)))
+                patch = chance.choice((b"\0", b"\xff" * 4, b"\xff" * 8, b"\x80", chance.randbytes(1),
+                                       chance.randbytes(2)))
                 data[at:at + len(patch)] = patch
             victim.write_bytes(data[:chance.randrange(len(data))] if seed % 20 == 0 else data)
             result = run([SYMBOLIZE, program], input=request(addresses))
@@ -118,7 +121,8 @@ class DamagedFiles(SymbolsTestCase):
         original = compile_program("names.c", "-gz")
         data, info = bytearray(original.read_bytes()), sections(original)[".debug_info"]
         data[info.offset + 40:info.offset + 60] = bytes(20)
-        self.assertEqual(self.chains(self.write("program", data), functions(original)["exported"]), {("exported",)})
+        program = self.write("program", data)
+        self.assertEqual(self.chains(program, functions(original)["exported"]), {("exported",)})
         self.assertIn("is damaged", self.notes)
 
 

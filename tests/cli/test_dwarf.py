@@ -1,6 +1,5 @@
 """Lines and inlined calls, from every layout that DWARF comes in."""
 
-import re
 import shutil
 
 from harness import PROGRAMS, compile_program, compile_text, main
@@ -8,6 +7,7 @@ from symbols import SymbolsTestCase, code, functions, tool
 
 C_SOURCE = PROGRAMS / "names.c"
 BUILDS = [(compiler, version) for compiler in ("gcc", "clang") for version in ("-gdwarf-4", "-gdwarf-5")]
+MANGLING = r"(?m)^_[RZ]|::h[0-9a-f]{16}|\[[0-9a-f]{8,}\]|\$LT\$"
 
 
 def line_of(comment):
@@ -45,8 +45,8 @@ class Dwarf(SymbolsTestCase):
                 program = compile_program("names.cc", flag, compiler=compiler)
                 draw = next(where for name, where in functions(program).items() if "shapes4draw" in name)
                 grow, helper, closure, outer = max(self.chains(program, draw), key=len)
-                self.assertEqual((grow, helper, outer),
-                                 ("shapes::(anonymous namespace)::Circle::grow", "shapes::helper", "shapes::draw"))
+                self.assertEqual(grow, "shapes::(anonymous namespace)::Circle::grow")
+                self.assertEqual((helper, outer), ("shapes::helper", "shapes::draw"))
                 self.assertRegex(closure, r"^shapes::draw.*::(\{lambda.*\}|\$_\d)::operator\(\)$")
 
     def test_rust_in_both_manglings(self):
@@ -59,9 +59,10 @@ class Dwarf(SymbolsTestCase):
                 count = next(where for name, where in functions(program).items() if "5names5count" in name)
                 chains = self.chains(program, count)
                 self.assertEqual({chain[-1] for chain in chains}, {"names::count"})
-                self.assertTrue(any(re.fullmatch("<?names::Counter>?::step", name) for chain in chains for name in chain))
+                inlined = {name for chain in chains for name in chain}
+                self.assertTrue(inlined & {"names::Counter::step", "<names::Counter>::step"})
                 for chain in self.chains(program, code(program)):
-                    self.assertNotRegex("\n".join(chain), r"(?m)^_[RZ]|::h[0-9a-f]{16}|\[[0-9a-f]{8,}\]|\$LT\$")
+                    self.assertNotRegex("\n".join(chain), MANGLING)
 
     def test_units_that_are_missing_from_the_address_list(self):
         other = compile_text("int other(int n) { return n + 1; }", "-c", name="other")
@@ -72,12 +73,15 @@ class Dwarf(SymbolsTestCase):
 
     def test_a_discarded_function_does_not_cover_real_code(self):
         source = ("volatile int v;\nstatic inline void add(void) { v++; }\n#define X8(s) s s s s s s s s\n"
-                  "void discarded(void) { X8(X8(X8(add(); add(); add();))) }\nint main(void) { return v; }\n")
+                  "void discarded(void) { X8(X8(X8(add(); add(); add();))) }\n"
+                  "int main(void) { return v; }\n")
         for linker in "bfd", "gold", "lld", "mold":
             with self.subTest(linker=linker):
-                program = compile_text(source, "-ffunction-sections", "-Wl,--gc-sections", f"-fuse-ld={linker}")
+                program = compile_text(source, "-ffunction-sections", "-Wl,--gc-sections",
+                                       f"-fuse-ld={linker}")
                 places = {place for places in self.ask(program, code(program)) for place in places}
-                self.assertEqual({(place.function, place.line) for place in places if place.line}, {("main", 5)})
+                lines = {(place.function, place.line) for place in places if place.line}
+                self.assertEqual(lines, {("main", 5)})
 
     def test_compressed_sections(self):
         for method in "zlib", "zlib-gnu", "zstd":
@@ -102,8 +106,8 @@ class Dwarf(SymbolsTestCase):
 class SplitDwarf(SymbolsTestCase):
     def build(self, compiler, *flags):
         """Two units, so that the second one's share of each section does not start at 0."""
-        first = self.write("first.c", C_SOURCE.read_text().replace("main", "unused").replace("exported", "spare")
-                           .replace("public_name", "spare_name"))
+        renamed = C_SOURCE.read_text().replace("main", "unused").replace("exported", "spare")
+        first = self.write("first.c", renamed.replace("public_name", "spare_name"))
         tool(compiler, "-O2", "-g", *flags, "-c", first, C_SOURCE, cwd=self.folder)
         tool(compiler, "first.o", "names.o", "-o", "program", cwd=self.folder)
         return self.folder / "program"
@@ -117,13 +121,19 @@ class SplitDwarf(SymbolsTestCase):
                 self.assertEqual(self.ask("program", addresses), expected)
                 # Neither tool can package all that both compilers write.
                 if (compiler, version) != ("gcc", "-gdwarf-5"):
-                    tool("dwp" if compiler == "gcc" else "llvm-dwp", "first.dwo", "names.dwo", "-o", "program.dwp",
-                         cwd=self.folder)
+                    packager = "dwp" if compiler == "gcc" else "llvm-dwp"
+                    tool(packager, "first.dwo", "names.dwo", "-o", "program.dwp", cwd=self.folder)
                     for name in "first.dwo", "names.dwo":
                         (self.folder / name).unlink()
                     self.assertEqual(self.ask("program", addresses), expected)
                     (self.folder / "program.dwp").unlink()
                 self.assertEqual(self.notes, "")
+
+    def test_types_in_units_of_their_own(self):
+        source = self.write("types.cc", "struct S { volatile int v; void add() { v = v + 1; } } s;\n"
+                                        "int main() { s.add(); }")
+        tool("g++", "-O2", "-g", "-gsplit-dwarf", "-fdebug-types-section", source, cwd=self.folder)
+        self.assertIn(("S::add", "main"), self.chains("a.out", code(self.folder / "a.out")))
 
     def test_a_missing_or_stale_file_costs_only_inlined_calls(self):
         addresses = functions(self.build("gcc", "-gsplit-dwarf"))["exported"]

@@ -42,6 +42,11 @@ clock_gettime: .cfi_startproc
 """
 
 
+def calls_of_main(program):
+    listing = tool("objdump", "-d", "--disassemble=main", program)
+    return [int(target, 16) for target in re.findall(r"call +(\w+) <", listing)]
+
+
 class SymbolTables(SymbolsTestCase):
     def stripped(self, program):
         tool("strip", "-o", self.folder / "stripped", program)
@@ -85,7 +90,8 @@ class SymbolTables(SymbolsTestCase):
         packed = self.write("mini.xz", lzma.compress(mini.read_bytes()))
         mini.unlink()
         tool("objcopy", "--add-section", f".gnu_debugdata={packed}", stripped)
-        self.assertEqual(self.names(stripped, [*known["hidden_one"], *known["exported"]]), {"hidden_one", "exported"})
+        for name in "hidden_one", "exported":
+            self.assertEqual(self.names(stripped, known[name]), {name})
 
     def test_32_bit_files(self):
         source = "static inline int in(int n) { return n * n; } int out(int n) { return in(n) + 1; }"
@@ -104,7 +110,8 @@ class SymbolTables(SymbolsTestCase):
                     self.assertEqual(self.names(copy, known[name]), {name})
                 self.assertEqual(self.names(copy, known["hidden_one"]), {f"+{known['hidden_one'].start:#x}"})
                 self.assertIn("puts@plt", self.names(copy, range(plt.address, plt.address + plt.size)))
-                self.assertIn(("innermost", "middle", "hidden_one"), self.chains(copy, known["hidden_one"], library))
+                with_debug_file = self.chains(copy, known["hidden_one"], library)
+                self.assertIn(("innermost", "middle", "hidden_one"), with_debug_file)
 
     def test_every_byte_of_a_plt_stub_has_its_name(self):
         ibt = {"bfd": "-Wl,-z,ibtplt", "lld": "-Wl,-z,force-ibt", "mold": "-Wl,-z,ibt"}
@@ -113,24 +120,23 @@ class SymbolTables(SymbolsTestCase):
                 with self.subTest(linker=linker, flags=flags):
                     program = compile_program("names.c", f"-fuse-ld={linker}", *flags)
                     stripped, tables = self.stripped(program), sections(program)
-                    plt = [address for name in (".plt", ".plt.sec", ".plt.got") if name in tables
-                           for address in range(tables[name].address, tables[name].address + tables[name].size)]
+                    plt = [table.address + i for name, table in tables.items() if name.startswith(".plt")
+                           for i in range(table.size)]
                     named = dict(zip(plt, (places[0].function for places in self.ask(stripped, plt))))
                     # The order of the calls in main tells which stub is whose, whatever the linker.
-                    listing = tool("objdump", "-d", "--disassemble=main", program)
-                    calls = [int(target, 16) for target in re.findall(r"call +(\w+) <", listing)]
-                    stubs = [target for target in calls if target in named]
-                    self.assertEqual([named[stub] for stub in stubs], ["strdup@plt", "free@plt", "strlen@plt"])
+                    stubs = [target for target in calls_of_main(program) if target in named]
+                    self.assertEqual([named[stub] for stub in stubs],
+                                     ["strdup@plt", "free@plt", "strlen@plt"])
                     for stub in stubs:
                         self.assertEqual({named[stub + i] for i in range(8)}, {named[stub]})
                     self.assertIn(list(named.values()).count("puts@plt"), (8, 16, 32))
 
     def test_indirect_functions_of_a_static_program(self):
+        source = "#include <string.h>\nint main(int n, char **v) { return strlen(*v) + n; }"
         for linker in "bfd", "lld", "mold":
             with self.subTest(linker=linker):
-                program = compile_text("#include <string.h>\nint main(int n, char **v) { return strlen(*v) + n; }",
-                                       "-static", f"-fuse-ld={linker}")
-                stub = int(re.search(r"call +(\w+) <", tool("objdump", "-d", "--disassemble=main", program))[1], 16)
+                program = compile_text(source, "-static", f"-fuse-ld={linker}")
+                stub = calls_of_main(program)[0]
                 self.assertEqual(self.names(program, range(stub, stub + 6)), {"strlen@plt"})
 
     def test_the_vdso_of_this_kernel(self):
