@@ -6,10 +6,10 @@ import { count } from "./format";
 import { layOut, styleOf, type Span, type Tile } from "./layout";
 import type { Search } from "./search";
 
-const ROW_HEIGHT = 20;
+const LOWEST_ROW = 16; // pixels
+const HIGHEST_ROW = 24;
 const SPARE_ROWS = 20; // drawn beyond each edge, so that scrolling shows no gap
 const PADDING = 4;
-const FONT_SIZE = 12;
 
 function asideOf(label: Label): string {
   return { library: label.module, kernel: "kernel", jit: "JIT" }[label.kind] ?? "";
@@ -25,7 +25,7 @@ export class Canvas {
   private readonly ruler = html("canvas").getContext("2d");
   private readonly tiles = new WeakMap<EventTarget, Tile>();
   private rows: Tile[][] = [];
-  private leastRows = 0;
+  private rowHeight = LOWEST_ROW;
   private drawnAt = 0;
   private view: Span;
   private search: Search | null = null;
@@ -33,7 +33,7 @@ export class Canvas {
   constructor(private readonly graph: Graph) {
     this.view = { first: graph.root, last: graph.root };
     this.element.addEventListener("scroll", () => {
-      if (Math.abs(this.element.scrollTop - this.drawnAt) > (SPARE_ROWS * ROW_HEIGHT) / 2) this.draw();
+      if (Math.abs(this.element.scrollTop - this.drawnAt) > (SPARE_ROWS * this.rowHeight) / 2) this.draw();
     });
   }
 
@@ -41,22 +41,32 @@ export class Canvas {
     return target instanceof Element ? this.tiles.get(target.closest("g") ?? target) : undefined;
   }
 
-  /** Keeps the rows where they are, unless the span is out of sight or leaves its callees no room. */
+  /** Scrolls only as far as it must to show the span and make room for what it calls. */
   show(view: Span): void {
-    const shown = Math.floor(this.element.clientHeight / ROW_HEIGHT);
+    const shown = Math.floor(this.element.clientHeight / this.rowHeight);
     const offset = this.offset;
     this.view = view;
     this.layOut();
-    const nearest = Math.max(0, view.first.depth - 2) * ROW_HEIGHT;
-    const enough = Math.max(offset, (this.rows.length - shown) * ROW_HEIGHT);
+    const nearest = Math.max(0, view.first.depth - 2) * this.rowHeight;
+    const enough = Math.max(offset, (this.rows.length - shown) * this.rowHeight);
     this.offset = Math.min(nearest, enough);
     this.draw();
   }
 
+  /** Sizes the rows and the area for the whole graph, so that zooming moves nothing under the pointer. */
   resize(): void {
-    const offset = this.offset;
+    const { root } = this.graph;
+    const rowsScrolled = this.offset / this.rowHeight;
+    const rows = layOut(this.graph, { first: root, last: root }, this.element.clientWidth).length;
+    this.element.style.flexBasis = "100vh";
+    const fitting = Math.floor(this.element.clientHeight / rows);
+    this.rowHeight = Math.max(LOWEST_ROW, Math.min(fitting, HIGHEST_ROW));
+    const allRows = this.graph.boxes.reduce((most, box) => Math.max(most, box.depth + 1), 0);
+    this.element.style.flexBasis = `min(100vh, ${allRows * this.rowHeight}px)`;
+    this.surface.style.fontSize = `${this.fontSize}px`;
+    if (this.ruler) this.ruler.font = `${this.fontSize}px ${getComputedStyle(this.surface).fontFamily}`;
     this.layOut();
-    this.offset = offset;
+    this.offset = rowsScrolled * this.rowHeight;
     this.draw();
   }
 
@@ -68,11 +78,15 @@ export class Canvas {
 
   /** How many rows are out of sight on the side away from the root. */
   get rowsBeyond(): number {
-    return Math.max(0, this.rows.length - Math.round((this.offset + this.element.clientHeight) / ROW_HEIGHT));
+    return Math.max(0, this.rows.length - Math.round((this.offset + this.element.clientHeight) / this.rowHeight));
   }
 
-  scrollToDeepest(): void {
-    this.offset = this.rows.length * ROW_HEIGHT - this.element.clientHeight;
+  scrollDeeper(): void {
+    this.offset += 0.8 * this.element.clientHeight;
+  }
+
+  private get fontSize(): number {
+    return this.rowHeight < 19 ? 11 : 12;
   }
 
   /** The distance scrolled from the root. The style sheet makes the area start there. */
@@ -86,18 +100,13 @@ export class Canvas {
 
   private layOut(): void {
     this.rows = layOut(this.graph, this.view, this.surface.getBoundingClientRect().width);
-    // Zooming does not shrink the area, which would move the boxes under the pointer.
-    const fitting = Math.floor(window.innerHeight / ROW_HEIGHT);
-    this.leastRows = Math.max(this.leastRows, Math.min(this.rows.length, fitting));
-    this.element.style.flexBasis = `${this.leastRows * ROW_HEIGHT}px`;
-    this.surface.style.height = `${this.rows.length * ROW_HEIGHT}px`;
-    if (this.ruler) this.ruler.font = `${FONT_SIZE}px ${getComputedStyle(this.surface).fontFamily}`;
+    this.surface.style.height = `${this.rows.length * this.rowHeight}px`;
   }
 
   private draw(): void {
     this.drawnAt = this.element.scrollTop;
-    const first = Math.max(0, Math.floor(this.offset / ROW_HEIGHT) - SPARE_ROWS);
-    const last = Math.ceil((this.offset + this.element.clientHeight) / ROW_HEIGHT) + SPARE_ROWS;
+    const first = Math.max(0, Math.floor(this.offset / this.rowHeight) - SPARE_ROWS);
+    const last = Math.ceil((this.offset + this.element.clientHeight) / this.rowHeight) + SPARE_ROWS;
     const elements = document.createDocumentFragment();
     for (const row of this.rows.slice(first, last))
       for (const tile of row) if (tile.width >= 0.3 || this.isMatch(tile)) elements.append(this.drawTile(tile));
@@ -110,28 +119,28 @@ export class Canvas {
 
   private drawTile(tile: Tile): SVGGElement {
     const { label, depth } = tile.first;
-    const y = (this.graph.inverted ? depth : this.rows.length - 1 - depth) * ROW_HEIGHT;
+    const y = (this.graph.inverted ? depth : this.rows.length - 1 - depth) * this.rowHeight;
     const style = `${tile.role} ${tile.role === "crowd" ? "omitted" : styleOf(label)}`;
     const width = Math.max(tile.width - Math.min(1, tile.width / 4), this.isMatch(tile) ? 1 : 0);
     const group = svg(
       "g",
       { class: this.isMatch(tile) ? `${style} match` : style },
-      svg("rect", { x: tile.x, y, width, height: ROW_HEIGHT - 1, rx: width > 6 ? 2.5 : 0 }),
+      svg("rect", { x: tile.x, y, width, height: this.rowHeight - 1, rx: width > 6 ? 2.5 : 0 }),
     );
     const room = width - 2 * PADDING;
-    if (tile.role !== "crowd" && room > 1.5 * FONT_SIZE)
-      group.append(svg("text", { x: tile.x + PADDING, y: y + 14 }, ...this.fitCaption(label, room)));
+    if (tile.role !== "crowd" && room > 1.5 * this.fontSize)
+      group.append(svg("text", { x: tile.x + PADDING, y: y + this.rowHeight / 2 + 3.5 }, ...this.fitCaption(label, room)));
     this.tiles.set(group, tile);
     return group;
   }
 
   private widthOf(text: string): number {
-    return this.ruler?.measureText(text).width ?? text.length * FONT_SIZE;
+    return this.ruler?.measureText(text).width ?? text.length * this.fontSize;
   }
 
   /** The name with its module, or the name, or its own part, or the start of that. */
   private fitCaption(label: Label, room: number): (string | Node)[] {
-    const most = Math.ceil(room / (FONT_SIZE / 2)); // characters; a name can have 100,000
+    const most = Math.ceil(room / (this.fontSize / 2)); // characters; a name can have 100,000
     const fits = (text: string): boolean => text.length <= most && this.widthOf(text) <= room;
     const [whole, aside] = [captionOf(label), asideOf(label)];
     if (aside && fits(`${whole}  ${aside}`)) return [whole, svg("tspan", { dx: 10 }, aside)];

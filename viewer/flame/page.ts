@@ -43,9 +43,9 @@ export class Page {
       { class: graph.inverted ? "page inverted" : "page" },
       html("header", {}, about, this.searchBox.field),
       html("ul", { class: "notes" }, ...graph.notes.map((note) => html("li", {}, note))),
-      html("nav", {}, this.back, this.reset, this.position, this.searchBox.result),
+      html("nav", {}, this.back, this.reset, this.position, this.searchBox.result, this.deeper),
       this.canvas.element,
-      html("footer", {}, ...graph.legend.map((key) => html("span", {}, swatch(key.style), key.text)), this.deeper),
+      html("footer", {}, ...graph.legend.map((key) => html("span", {}, swatch(key.style), key.text))),
       this.tooltip.element,
     );
   }
@@ -66,11 +66,13 @@ export class Page {
     area.addEventListener("scroll", () => this.updateDeeper());
     this.back.addEventListener("click", () => history.back());
     this.reset.addEventListener("click", () => this.zoom(this.whole));
-    this.deeper.addEventListener("click", () => this.canvas.scrollToDeepest());
+    this.deeper.addEventListener("click", () => this.canvas.scrollDeeper());
     window.addEventListener("keydown", (event) => this.onKey(event));
     window.addEventListener("popstate", () => this.followAddress());
     document.addEventListener("copy", (event) => this.copyName(event));
+    this.canvas.resize();
     this.followAddress();
+    area.focus({ preventScroll: true });
     new ResizeObserver(() => {
       this.canvas.resize();
       this.updateDeeper();

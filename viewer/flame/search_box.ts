@@ -64,14 +64,14 @@ export class SearchBox {
     if (!search) return;
 
     const matched = search.weightIn({ first: graph.root, last: graph.root });
-    const isExact = matched.most - matched.least <= matched.most * 1e-9;
-    const details = [`${count(search.names.length)} ${search.names.length === 1 ? "name" : "names"}`];
-    if (isExact) details.unshift(amount(graph, matched.least));
-    else this.result.title = "A range, because the smallest frames were left out of this file.";
+    const details: string[] = [];
+    if (matched.most - matched.least > matched.most * 1e-9)
+      this.result.title = "A range, because the smallest frames were left out of this file.";
+    else if (matched.most > 0) details.push(amount(graph, matched.least));
+    details.push(`${count(search.names.length)} ${search.names.length === 1 ? "name" : "names"}`);
     if (view.first !== graph.root) details.push(`${describeShare(search.weightIn(view), weightOf(view))} of view`);
     if (search.isLiteral) details.push("not a regular expression, so taken as plain text");
-
-    const verdict = matched.most > 0 ? `Matched ${describeShare(matched, graph.root.total)}` : "No match (0%)";
-    this.result.append(html("b", {}, verdict), ` · ${details.slice(matched.most > 0 ? 0 : 2).join(" · ")}`.replace(/ · $/, ""));
+    const verdict = html("b", {}, `Matched ${describeShare(matched, graph.root.total)}`);
+    this.result.append(verdict, ` · ${details.join(" · ")}`);
   }
 }
