@@ -37,3 +37,7 @@ endforeach()
 # Lets the tests ask for the names of addresses without recording anything.
 add_executable(symbolize tests/drivers/symbolize.c)
 target_link_libraries(symbolize wick_core)
+
+# Lets the tests write a profile whose every sample they know.
+add_executable(make_profile tests/drivers/make_profile.c)
+target_link_libraries(make_profile wick_core)

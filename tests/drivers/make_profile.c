@@ -1,0 +1,81 @@
+// Turns the rows that tests/cli/profiles.py writes, one a line with tabs between the fields, into a .wick
+// file on standard output. The rows are distinct, so each gets the next id of its table.
+#include "profile/builder.h"
+#include "profile/file.h"
+
+#include <stdio.h>
+
+struct row {
+    struct profile *profile;
+    char *rest;
+};
+
+static const char *take_text(struct row *row)
+{
+    const char *field = strsep(&row->rest, "\t\n");
+    return field ? field : "";
+}
+
+static string_id take_string(struct row *row)
+{
+    return profile_add_text(row->profile, take_text(row));
+}
+
+// Every row is its kind, two texts and then numbers.
+static void add_row(struct row *row)
+{
+    struct profile *profile = row->profile;
+    const char *kind = take_text(row);
+    string_id name = take_string(row), other = take_string(row);
+    double real[7];
+    uint32_t id[7];
+    for (size_t i = 0; i < COUNT_OF(real); i++) {
+        real[i] = strtod(take_text(row), NULL);
+        id[i] = real[i] <= UINT32_MAX ? (uint32_t)real[i] : 0;
+    }
+
+    if (strcmp(kind, "module") == 0)
+        profile_add_module(profile, (struct module){.name = name, .path = other, .kind = id[0]});
+    else if (strcmp(kind, "function") == 0)
+        profile_add_function(profile, (struct function){name, id[0], id[1]});
+    else if (strcmp(kind, "site") == 0)
+        profile_add_site(profile, (struct site){id[0], name, id[1], id[2], id[2] != 0});
+    else if (strcmp(kind, "frame") == 0)
+        profile_add_frame(profile, (struct frame){.site = id[0]});
+    else if (strcmp(kind, "stack") == 0)
+        profile_add_stack(profile, id[0], id[1]);
+    else if (strcmp(kind, "process") == 0)
+        profile_add_process(profile, (struct process){id[0], name});
+    else if (strcmp(kind, "thread") == 0)
+        profile_add_thread(profile, (struct thread){id[0], id[1], name});
+    else if (strcmp(kind, "measure") == 0)
+        profile_add_measure(profile, (struct measure){name, id[0], real[1]});
+    else if (strcmp(kind, "fact") == 0)
+        profile_set_fact(profile, profile_text(profile, name), profile_text(profile, other));
+    else if (strcmp(kind, "note") == 0)
+        profile_add_note(profile, "%s", profile_text(profile, name));
+    else if (strcmp(kind, "run") == 0)
+        profile->duration = (int64_t)real[0], profile->lost = id[1];
+    else
+        VECTOR_PUSH(&profile->samples, {(int64_t)real[0], real[1], id[2], id[3], (uint16_t)id[4],
+                                        (uint16_t)id[5], (uint8_t)id[6]});
+}
+
+int main(void)
+{
+    AUTO_PROFILE struct profile *profile = profile_create("wick");
+    profile->has_times = true;
+    AUTO_FREE char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0;)
+        add_row(&(struct row){profile, line});
+    profile_finish(profile);
+
+    byte_buffer file = {0};
+    struct file_writer *writer = file_writer_create(profile);
+    file_writer_add(writer, profile->samples.items, profile->samples.count, &file);
+    file_writer_end(writer, &file);
+    file_writer_destroy(writer);
+    bool failed = fwrite(file.items, 1, file.count, stdout) != file.count;
+    buffer_free(&file);
+    return failed;
+}
