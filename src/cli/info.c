@@ -95,9 +95,9 @@ static void write_text(const char *path, const struct selection *selection, cons
     if (answer->why_empty)
         sheet_line(&sheet, NULL, STYLE_PLAIN, "%s", answer->why_empty);
 
-    print_table(&sheet, &inventory->processes, answer->unit, "See `wick report --by process`.");
-    print_table(&sheet, &inventory->threads, answer->unit, "See `wick report --by thread`.");
-    print_table(&sheet, &inventory->modules, answer->unit, "See `wick report --by module`.");
+    print_table(&sheet, &inventory->processes, answer->unit, "See 'wick report --by process'.");
+    print_table(&sheet, &inventory->threads, answer->unit, "See 'wick report --by thread'.");
+    print_table(&sheet, &inventory->modules, answer->unit, "See 'wick report --by module'.");
 }
 
 static struct error *run_info(const struct arguments *arguments)

@@ -128,7 +128,7 @@ const struct option_spec option_table[OPTION_COUNT] = {
     // Choosing what to see.
     [OPTION_MEASURE] = {.name = "measure",
                         .value = "M",
-                        .help = "what to add up: cpu, samples, or another measure that `wick info` lists",
+                        .help = "what to add up: cpu, samples, or another measure that 'wick info' lists",
                         .commands = IN_PROFILE_READERS,
                         .heading = "Choosing what to see"},
     [OPTION_PROCESS] = {.name = "process",

@@ -39,39 +39,33 @@ static uint32_t tally_row(struct tally *tally, const struct call_label *label)
     return *row - 1;
 }
 
-// A call of the function on the path to the node being visited.
-struct open_call {
-    uint32_t depth, caller_row;
-};
-
 // Sets `entered` for each outermost call to its total.
 static void tally_calls(const struct call_tree *tree, const bool *matches, double *entered,
                         struct callers *callers)
 {
     struct tally direct = {.table = &callers->direct}, callees = {.table = &callers->callees};
-    VECTOR(struct open_call) path = {0};
-    AUTO_FREE uint32_t *open_by_row = NEW_ARRAY(uint32_t, tree->label_count);
-    uint32_t depth = 0;
-    for (node_id id = call_tree_next(tree, 0, &depth); id; id = call_tree_next(tree, id, &depth)) {
-        while (path.count && VECTOR_LAST(&path).depth >= depth)
-            open_by_row[path.items[--path.count].caller_row]--;
-        const struct call_node *node = &tree->nodes.items[id];
+    AUTO_FREE struct visit *visits = tree_visits(tree);
+    AUTO_FREE uint32_t *counted_until = NEW_ARRAY(uint32_t, tree->label_count); // by caller's row
+    uint32_t inside_until = 0;
+    for (uint32_t place = 1; place < tree->nodes.count; place++) {
+        const struct call_node *node = &tree->nodes.items[visits[place].id];
         if (!matches[node->label])
             continue;
 
         const struct call_label *caller = call_tree_label(tree, node->parent);
         uint32_t row = tally_row(&direct, node->parent && !caller->is_process ? caller : &no_caller);
         uint32_t callee = tally_row(&callees, &tree->labels[node->label]);
-        if (!open_by_row[row]++)
+        if (place >= counted_until[row]) {
+            counted_until[row] = visits[place].end;
             callers->direct.rows.items[row].total += node->total;
-        if (!path.count) {
-            entered[id] = node->total;
+        }
+        if (place >= inside_until) {
+            inside_until = visits[place].end;
+            entered[visits[place].id] = node->total;
             callers->direct.rows.items[row].self += node->total;
             callers->callees.rows.items[callee].self += node->total;
         }
-        VECTOR_PUSH(&path, {depth, row});
     }
-    VECTOR_FREE(&path);
     VECTOR_FREE(&direct.row_of_function);
     VECTOR_FREE(&callees.row_of_function);
 }

@@ -20,9 +20,9 @@ struct error *choices_hint(struct choices *choices, const char *introduction, st
     VECTOR_PUSH(&choices->text, 0);
     const char *list = (const char *)choices->text.items;
     if (choices->count > MAX_LISTED)
-        error = error_hint(error, "%s %s and %zu more.", introduction, list, choices->count - MAX_LISTED);
+        error = error_hint(error, "%s %s and %zu more", introduction, list, choices->count - MAX_LISTED);
     else if (choices->count)
-        error = error_hint(error, "%s %s.", introduction, list);
+        error = error_hint(error, "%s %s", introduction, list);
     buffer_free(&choices->text);
     return error;
 }

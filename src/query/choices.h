@@ -11,5 +11,5 @@ struct choices {
 };
 
 PRINTF(2, 3) void choices_add(struct choices *choices, const char *format, ...);
-// Gives `error` the hint "INTRODUCTION LIST.", unless the list is empty, and frees the list.
+// Gives `error` the hint "INTRODUCTION LIST", unless the list is empty, and frees the list.
 MUST_USE struct error *choices_hint(struct choices *choices, const char *introduction, struct error *error);

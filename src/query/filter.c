@@ -33,14 +33,14 @@ static struct error *choose_measure(const struct profile *profile, const char *n
     if (find_measure(profile, "samples") == FILTER_COUNT_SAMPLES)
         choices_add(&choices, "samples");
     return choices_hint(&choices,
-                        "It has:", error_new(ERROR_NOT_FOUND, "the profile has no measure '%s'", name));
+                        "it has:", error_new(ERROR_NOT_FOUND, "the profile has no measure '%s'", name));
 }
 
 static struct error *cannot_apply(const struct profile *profile, const char *option, const char *missing)
 {
     return error_hint(error_new(ERROR_UNSUPPORTED, "%s cannot apply: this %s profile has no %s", option,
                                 profile->format, missing),
-                      "Leave the option out, or make a profile with `wick record`.");
+                      "leave the option out, or make a profile with 'wick record'");
 }
 
 // A thread, or the process that it belongs to.
@@ -68,7 +68,7 @@ static struct error *no_such_task(const struct profile *profile, const bool *can
             choices_add(&choices, "%s (%u)", name_or_unknown(profile, task.name), task.id);
         listed[task.row] |= candidates[thread];
     }
-    return choices_hint(&choices, "There are samples of:",
+    return choices_hint(&choices, "there are samples of:",
                         error_new(ERROR_NOT_FOUND, "no %s with samples has the name or id '%s'",
                                   as_process ? "process" : "thread", wanted));
 }

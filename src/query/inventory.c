@@ -8,7 +8,7 @@ static struct quality_tally tally_kept(const struct answer *answer)
     struct quality_tally tally = {0};
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct sample *sample = &profile->samples.items[i];
-        if (source_landing(answer->source, i)) {
+        if (source_keeps(answer->source, i)) {
             tally.count[sample->quality] += sample_count(profile, sample);
             tally.weight[sample->quality] += filter_weight(&answer->source->filter, profile, sample);
         }

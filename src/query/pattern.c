@@ -10,7 +10,7 @@ static struct error *compile(const char *pattern, regex_t *expression)
     char reason[128];
     regerror(code, expression, reason, sizeof reason);
     return error_hint(error_new(ERROR_USAGE, "'%s' is not a regular expression: %s", pattern, reason),
-                      "Put a backslash before each of ( ) [ { * + ? that stands for itself.");
+                      "put a backslash before each of ( ) [ { * + ? that stands for itself");
 }
 
 struct error *pattern_check(const char *pattern)

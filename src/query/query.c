@@ -77,7 +77,7 @@ static const char *why_empty(const struct answer *answer)
     if (profile->lost)
         return "The profile is empty: all of its samples were lost.";
     if (answer->source->query->census.samples > 0)
-        return "The profile has no weight in this measure. `wick info` lists the others.";
+        return "The profile has no weight in this measure. 'wick info' lists the others.";
     if (!profile_fact(profile, "recorder"))
         return "The profile holds no samples.";
     return "The profile holds no samples: the program ran too briefly, or only waited. Give it more work, or "
@@ -92,13 +92,12 @@ static struct error *no_samples(const struct answer *answer, const struct select
     struct error *error =
         error_new(ERROR_NOT_FOUND, "no sample of '%s' matches %s", answer->measure, options);
     if (!selection->time_text)
-        return error_hint(error,
-                          "Leave out a filter. `wick report --by thread` shows where the samples are.");
+        return error_hint(error, "leave out a filter; 'wick report --by thread' shows where the samples are");
 
     struct time_range all = {INT64_MAX, 0};
     VECTOR_EACH (block, &answer->source->query->census.blocks)
         all = (struct time_range){MIN(all.start, block->start), MAX(all.end, block->end)};
-    return error_hint(error, "The profile's samples lie between %.3fs and %.3fs.", (double)all.start / SECOND,
+    return error_hint(error, "the profile's samples lie between %.3fs and %.3fs", (double)all.start / SECOND,
                       (double)all.end / SECOND);
 }
 
@@ -132,8 +131,8 @@ static struct error *match_transform(struct answer *answer, struct transform tra
                              transform.pattern, of_modules ? "module" : "function"));
     if (transform.kind == TRANSFORM_FOCUS)
         return error;
-    VECTOR_PUSH(&answer->remarks,
-                text_format("%s, so it changes nothing. %s", error->message, error->hint ? error->hint : ""));
+    VECTOR_PUSH(&answer->remarks, text_format("%s, so it changes nothing%s%s", error->message,
+                                              error->hint ? "; " : "", error->hint ? error->hint : ""));
     error_free(error);
     return NULL;
 }
@@ -152,7 +151,8 @@ static struct error *apply(struct answer *answer, struct transform transform)
     if (answer->tree.nodes.count == 1)
         return error_hint(error_new(ERROR_NOT_FOUND, "%s '%s' drops every sample",
                                     transform_option(transform.kind), transform.pattern),
-                          "It drops each stack that has a match. --hide removes only the matching frames.");
+                          "it drops each stack that has a match; --hide removes only the matching frames");
+    answer->source->drops_stacks |= transform.kind == TRANSFORM_FOCUS || transform.kind == TRANSFORM_IGNORE;
     node_id *landings = answer->source->landings;
     for (size_t id = 0; id < answer->source->query->shape.tree.nodes.count; id++)
         landings[id] = moves[landings[id]];

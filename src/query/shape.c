@@ -95,6 +95,7 @@ static void label_frames(struct shaper *shaper)
             labels[--length] = site_labels[site];
         shaper->frame_starts[frame + 1] = (uint32_t)shaper->frame_labels.count;
     }
+    VECTOR_PUSH(&shaper->frame_labels, 0); // so that even a frame without labels has a start to read
 }
 
 static node_id add_frame(struct shaper *shaper, node_id node, frame_id frame)
@@ -139,9 +140,15 @@ static void place_stacks(struct shaper *shaper, node_id root)
     const struct profile *profile = shaper->profile;
     node_id *nodes = shaper->shape.node_of_stack = NEW_ARRAY(node_id, profile->stacks.count);
     nodes[0] = root;
-    for (stack_id id = 1; id < profile->stacks.count; id++)
-        nodes[id] =
-            add_frame(shaper, nodes[profile->stacks.items[id].parent], profile->stacks.items[id].frame);
+    for (stack_id id = 1; id < profile->stacks.count; id++) {
+        const struct stack *stack = &profile->stacks.items[id];
+        if (id + NODES_AHEAD < profile->stacks.count) {
+            label_id label = shaper->frame_labels.items[shaper->frame_starts[stack[NODES_AHEAD].frame]];
+            tree_builder_expect(&shaper->builder, nodes[stack[NODES_AHEAD].parent], label);
+            tree_builder_expect_soon(&shaper->builder, nodes[stack[NODES_AHEAD / 2].parent]);
+        }
+        nodes[id] = add_frame(shaper, nodes[stack->parent], stack->frame);
+    }
     for (stack_id id = 0; id < profile->stacks.count; id++)
         nodes[id] = resting_node(shaper, root, nodes[id]);
 }
@@ -199,7 +206,10 @@ static void place_samples(struct shaper *shaper, const node_id *roots)
     for (size_t i = 0; i < profile->samples.count; i++) {
         if (i + SAMPLES_AHEAD < profile->samples.count)
             __builtin_prefetch(&shaper->first_placements[samples[i + SAMPLES_AHEAD].stack]);
-        nodes[i] = place_stack(shaper, roots[samples[i].thread], samples[i].stack);
+        node_id root = roots[samples[i].thread];
+        const struct placement *first = &shaper->first_placements[samples[i].stack];
+        nodes[i] = first->root == root && first->node != root ? first->node
+                                                              : place_stack(shaper, root, samples[i].stack);
     }
     free(shaper->first_placements);
     VECTOR_FREE(&shaper->later_placements);
@@ -211,6 +221,7 @@ struct shape shape_build(const struct profile *profile, const struct census *cen
 {
     struct shaper shaper = {.profile = profile, .grain = grain};
     shaper.builder.tree = tree_start(&(struct call_tree){0}, profile->stacks.count + 2);
+    index_reserve(&shaper.builder.later_children, profile->stacks.count / 2);
     add_own_label(&shaper, "", false);
     add_own_label(&shaper, "[hidden]", false);
     add_own_label(&shaper, "[no stack]", false);

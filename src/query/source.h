@@ -15,6 +15,7 @@ struct answer_source {
     struct filter filter;
     // For each node of the shape that has chosen samples: the answer's node that has their weight, or 0.
     node_id *landings;
+    bool drops_stacks; // whether a transform may have
 };
 
 // Whether any sample of a block of the census can pass the filter.
@@ -24,13 +25,14 @@ static inline bool source_needs_block(const struct answer_source *source, size_t
     return times.start <= source->filter.time.end && times.end >= source->filter.time.start;
 }
 
-// The answer's node for sample `index`, or 0 if the selection leaves it out.
-static inline node_id source_landing(const struct answer_source *source, size_t index)
+// Whether the answer includes sample `index`.
+static inline bool source_keeps(const struct answer_source *source, size_t index)
 {
     const struct shape *shape = &source->query->shape;
     const struct sample *sample = &source->query->profile->samples.items[index];
     if (!filter_passes(&source->filter, sample))
-        return 0;
-    return source
-        ->landings[shape->node_of_stack ? shape->node_of_stack[sample->stack] : shape->node_of_sample[index]];
+        return false;
+    return !source->drops_stacks ||
+           source->landings[shape->node_of_stack ? shape->node_of_stack[sample->stack]
+                                                 : shape->node_of_sample[index]];
 }

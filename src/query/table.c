@@ -2,6 +2,7 @@
 
 #include "query/choices.h"
 #include "query/source.h"
+#include "query/tree_builder.h"
 
 // What makes labels or samples one row.
 struct row_key {
@@ -60,18 +61,18 @@ static uint32_t find_label_row(struct row_finder *finder, const struct profile *
 static void sum_totals(const struct call_tree *tree, const uint32_t *row_of_label, struct table *table)
 {
     const struct call_node *nodes = tree->nodes.items;
-    AUTO_FREE uint32_t *open = NEW_ARRAY(uint32_t, table->rows.count);
-    u32_vector path = {0}; // the rows of the nodes above
-    uint32_t depth = 0;
-    for (node_id id = call_tree_next(tree, 0, &depth); id; id = call_tree_next(tree, id, &depth)) {
-        while (path.count >= depth)
-            open[path.items[--path.count]]--;
-        uint32_t row = row_of_label[nodes[id].label];
-        if (!open[row]++)
-            table->rows.items[row].total += nodes[id].total;
-        VECTOR_PUSH(&path, row);
+    size_t count = tree->nodes.count;
+    AUTO_FREE struct visit *visits = tree_visits(tree);
+    AUTO_FREE uint32_t *counted_until = NEW_ARRAY(uint32_t, table->rows.count);
+    for (uint32_t place = 1; place < count; place++) {
+        __builtin_prefetch(&nodes[visits[MIN(place + NODES_AHEAD, count - 1)].id]);
+        const struct call_node *node = &nodes[visits[place].id];
+        uint32_t row = row_of_label[node->label];
+        if (place >= counted_until[row]) {
+            counted_until[row] = visits[place].end;
+            table->rows.items[row].total += node->total;
+        }
     }
-    VECTOR_FREE(&path);
 }
 
 static bool is_nameless(const struct call_label *label)
@@ -119,7 +120,7 @@ static double *sum_samples_by(const struct answer *answer, bool by_cpu)
             continue;
         for (size_t i = start; i < MIN(start + CENSUS_BLOCK_SIZE, profile->samples.count); i++) {
             const struct sample *sample = &profile->samples.items[i];
-            if (source_landing(answer->source, i))
+            if (source_keeps(answer->source, i))
                 sums[by_cpu ? sample->cpu : sample->thread] +=
                     filter_weight(&answer->source->filter, profile, sample);
         }
@@ -180,7 +181,7 @@ struct error *table_make(const struct answer *answer, enum table_kind kind, stru
     if (missing)
         return error_hint(error_new(ERROR_UNSUPPORTED, "this %s profile has no %s to group by",
                                     answer->profile->format, missing),
-                          "Use --by function, or make a profile with `wick record`.");
+                          "use --by function, or make a profile with 'wick record'");
 
     *out = (struct table){.kind = kind, .total = answer->total};
     struct row_finder finder = {.table = out};
@@ -230,5 +231,5 @@ struct error *table_hint(const struct answer *answer, enum table_kind kind, stru
     VECTOR_EACH (row, &table.rows)
         if (kind != TABLE_MODULE || row->label->module)
             choices_add(&choices, "%s", row->name);
-    return choices_hint(&choices, kind == TABLE_MODULE ? "The modules are:" : "The functions are:", error);
+    return choices_hint(&choices, kind == TABLE_MODULE ? "the modules are:" : "the functions are:", error);
 }

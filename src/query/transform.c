@@ -54,9 +54,14 @@ static struct call_tree rewrite_stacks(const struct call_tree *tree, enum transf
 {
     size_t count = tree->nodes.count;
     struct tree_builder builder = {.tree = tree_start(tree, count)};
+    index_reserve(&builder.later_children, count / 2);
     AUTO_FREE node_id *new_ids = NEW_ARRAY(node_id, count);
     for (node_id id = 1; id < count; id++) {
         const struct call_node *node = &tree->nodes.items[id];
+        if (id + NODES_AHEAD < count) {
+            tree_builder_expect(&builder, new_ids[node[NODES_AHEAD].parent], node[NODES_AHEAD].label);
+            tree_builder_expect_soon(&builder, new_ids[node[NODES_AHEAD / 2].parent]);
+        }
         node_id landing = new_ids[id] =
             rewrite_frame(&builder, kind, matches, new_ids[node->parent], node->label);
         if (node->self > 0) {
