@@ -15,6 +15,8 @@ foreach(source ${unit_tests})
   get_filename_component(name "${source}" NAME_WE)
   add_executable(${name} "${source}")
   target_link_libraries(${name} wick_core cmocka)
+  # cmocka hands every test a state, which few of them need.
+  target_compile_options(${name} PRIVATE -Wno-unused-parameter)
   wick_add_test(${name} ${name})
 endforeach()
 

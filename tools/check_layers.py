@@ -16,7 +16,7 @@ STANDARD_C = {
 # Layers that may use no other system headers. base and unwind must be able to run inside any program
 # (xxhash.h is compiled in); profile and query must build where there is no Linux and no elfutils.
 SYSTEM_HEADERS = {
-    "base": STANDARD_C | {"xxhash.h"},
+    "base": STANDARD_C | {"xxhash.h", "malloc.h", "sys/mman.h", "unistd.h"},  # libc, behind #ifdef
     "unwind": STANDARD_C,
     "profile": STANDARD_C | {"xxhash.h", "zstd.h", "zstd_errors.h"},
     "query": STANDARD_C | {"regex.h"},

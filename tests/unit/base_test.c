@@ -14,7 +14,6 @@
 
 static void vector_keeps_its_items_while_it_grows(void **state)
 {
-    (void)state;
     u32_vector numbers = {0};
     for (uint32_t i = 0; i < 1000; i++)
         VECTOR_PUSH(&numbers, i * 3);
@@ -30,7 +29,6 @@ static void vector_keeps_its_items_while_it_grows(void **state)
 
 static void vector_cover_zeroes_only_what_it_adds(void **state)
 {
-    (void)state;
     u32_vector numbers = {0};
     memset(VECTOR_EXTEND(&numbers, 4), 0xff, 4 * sizeof(uint32_t));
     numbers.count = 1;
@@ -57,7 +55,6 @@ static uint32_t crowded_hash(uint32_t id)
 
 static void index_agrees_with_a_plain_set(void **state)
 {
-    (void)state;
     enum { IDS = 300 };
     bool is_present[IDS + 1] = {0};
     struct index index = {0};
@@ -82,7 +79,6 @@ static void index_agrees_with_a_plain_set(void **state)
 
 static void reserved_index_does_not_move(void **state)
 {
-    (void)state;
     for (uint32_t count = 1; count < 200; count++) {
         struct index index = {0};
         index_reserve(&index, count);
@@ -96,7 +92,6 @@ static void reserved_index_does_not_move(void **state)
 
 static void arena_aligns_and_never_moves(void **state)
 {
-    (void)state;
     struct arena arena = {0};
     const char *first = arena_text(&arena, "first and more", 5);
     for (size_t size = 1; size < 4 * MIB; size = size * 3 + 1) {
@@ -112,7 +107,6 @@ static void arena_aligns_and_never_moves(void **state)
 
 static void cursor_reads_little_endian_and_its_failure_sticks(void **state)
 {
-    (void)state;
     struct cursor cursor = CURSOR(0x34, 0x12, 0x78, 0x56, 0x34, 0x12, 7, 8);
     assert_int_equal(cursor_u16(&cursor), 0x1234);
     assert_int_equal(cursor_u32(&cursor), 0x12345678);
@@ -127,7 +121,6 @@ static void cursor_reads_little_endian_and_its_failure_sticks(void **state)
 
 static void cursor_refuses_a_size_that_would_wrap(void **state)
 {
-    (void)state;
     struct cursor cursor = CURSOR(1, 2, 3);
     cursor_seek(&cursor, 2);
     assert_null(cursor_take(&cursor, UINT64_MAX));
@@ -136,7 +129,6 @@ static void cursor_refuses_a_size_that_would_wrap(void **state)
 
 static void cursor_reads_leb128(void **state)
 {
-    (void)state;
     struct cursor cursor = CURSOR(0xb9, 0x64, 0x7e, 0xff, 0x7e, 0xff, 0x00);
     assert_int_equal(cursor_uleb(&cursor), 12857);
     assert_int_equal(cursor_sleb(&cursor), -2);
@@ -154,7 +146,6 @@ static void cursor_reads_leb128(void **state)
 
 static void cursor_text_needs_its_terminator(void **state)
 {
-    (void)state;
     struct cursor cursor = CURSOR('o', 'k', 0, 'n', 'o');
     assert_string_equal(cursor_text(&cursor), "ok");
     assert_string_equal(cursor_text(&cursor), "");
@@ -163,7 +154,6 @@ static void cursor_text_needs_its_terminator(void **state)
 
 static void leb128_survives_a_round_trip_at_every_width(void **state)
 {
-    (void)state;
     byte_buffer buffer = {0};
     for (unsigned bits = 0; bits < 64; bits++)
         buffer_uleb(&buffer, UINT64_MAX >> bits);
@@ -176,7 +166,6 @@ static void leb128_survives_a_round_trip_at_every_width(void **state)
 
 static void error_gathers_context_and_keeps_its_cause(void **state)
 {
-    (void)state;
     struct error *error = error_hint(error_os(ENOENT, "chunk %d", 7), "try %s", "again");
     error = error_wrap(error, "opening %s", "run.wick");
     assert_string_equal(error->message, "opening run.wick: chunk 7: No such file or directory");

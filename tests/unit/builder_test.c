@@ -23,7 +23,6 @@ static struct function function_of(const struct profile *profile, frame_id frame
 
 static void equal_strings_share_an_id_and_never_move(void **state)
 {
-    (void)state;
     AUTO_PROFILE struct profile *profile = profile_create("test");
     string_id id = profile_add_text(profile, "main");
     const char *text = profile_text(profile, id);
@@ -39,7 +38,6 @@ static void equal_strings_share_an_id_and_never_move(void **state)
 
 static void one_name_in_two_modules_is_two_functions(void **state)
 {
-    (void)state;
     AUTO_PROFILE struct profile *profile = profile_create("test");
     struct function init = {profile_add_text(profile, "init"), add_library(profile, "a.so"), CODE_LIBRARY};
     function_id first = profile_add_function(profile, init);
@@ -51,7 +49,6 @@ static void one_name_in_two_modules_is_two_functions(void **state)
 
 static void a_frame_keeps_the_first_site_that_it_is_given(void **state)
 {
-    (void)state;
     AUTO_PROFILE struct profile *profile = profile_create("test");
     struct frame frame = {.offset = 0x1000, .module = add_library(profile, "a.so")};
     frame_id id = profile_add_frame(profile, frame);
@@ -66,7 +63,6 @@ static void a_frame_keeps_the_first_site_that_it_is_given(void **state)
 
 static void frames_without_a_module_are_known_by_their_site(void **state)
 {
-    (void)state;
     AUTO_PROFILE struct profile *profile = profile_create("test");
     frame_id id = profile_add_frame(profile, (struct frame){.site = add_named_site(profile, "a")});
     assert_int_not_equal(profile_add_frame(profile, (struct frame){.site = add_named_site(profile, "b")}),
@@ -76,7 +72,6 @@ static void frames_without_a_module_are_known_by_their_site(void **state)
 
 static void deep_stacks_share_their_prefix(void **state)
 {
-    (void)state;
     enum { DEPTH = 100000 };
     AUTO_PROFILE struct profile *profile = profile_create("test");
     frame_id frame = profile_add_marker(profile, "again");
@@ -93,7 +88,6 @@ static void deep_stacks_share_their_prefix(void **state)
 
 static void only_incomplete_stacks_hang_under_a_marker(void **state)
 {
-    (void)state;
     AUTO_PROFILE struct profile *profile = profile_create("test");
     assert_int_equal(profile_add_root(profile, QUALITY_EXACT), 0);
     assert_int_equal(profile_add_root(profile, QUALITY_JOINED), 0);
@@ -106,7 +100,6 @@ static void only_incomplete_stacks_hang_under_a_marker(void **state)
 
 static void a_measure_is_known_by_its_name(void **state)
 {
-    (void)state;
     AUTO_PROFILE struct profile *profile = profile_create("test");
     struct measure cpu = {.name = profile_add_text(profile, "cpu")};
     assert_int_equal(profile_add_measure(profile, cpu), 0);
@@ -117,7 +110,6 @@ static void a_measure_is_known_by_its_name(void **state)
 
 static void facts_are_replaced_and_notes_kept_once(void **state)
 {
-    (void)state;
     AUTO_PROFILE struct profile *profile = profile_create("test");
     profile_set_fact(profile, "command", "old");
     profile_set_fact(profile, "command", "new");
@@ -131,7 +123,6 @@ static void facts_are_replaced_and_notes_kept_once(void **state)
 
 static void finishing_names_what_is_left_by_module_and_offset(void **state)
 {
-    (void)state;
     AUTO_PROFILE struct profile *profile = profile_create("test");
     module_id module = add_library(profile, "a.so");
     frame_id named =

@@ -14,7 +14,6 @@ static void assert_refused(struct error *error, const char *part_of_message)
 
 static void durations_are_exact_in_every_unit(void **state)
 {
-    (void)state;
     static const struct {
         const char *text;
         int64_t nanoseconds;
@@ -36,7 +35,6 @@ static void durations_are_exact_in_every_unit(void **state)
 
 static void odd_numbers_are_not_durations(void **state)
 {
-    (void)state;
     int64_t nanoseconds = -1;
     for (const char *const *text =
              CHOICES("", "s", ".", "-1s", "1e3", "0x10", "nan", "inf", "1,5s", "1..2", "5 days");
@@ -48,7 +46,6 @@ static void odd_numbers_are_not_durations(void **state)
 
 static void sizes_are_powers_of_1024(void **state)
 {
-    (void)state;
     uint64_t bytes = 0;
     assert_null(parse_size("4M", &bytes));
     assert_int_equal(bytes, 4194304);
@@ -59,7 +56,6 @@ static void sizes_are_powers_of_1024(void **state)
 
 static void integers_stay_in_their_range(void **state)
 {
-    (void)state;
     int64_t value = 0;
     assert_null(parse_integer("010", 1, 10, &value));
     assert_int_equal(value, 10);
@@ -78,7 +74,6 @@ static void assert_shown(const char *text, size_t most_columns, const char *expe
 
 static void what_could_steer_a_terminal_is_spelled_out(void **state)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"\033[2J", "\\x1b[2J"},
         {"a\nb\r\t\177", "a\\x0ab\\x0d\\x09\\x7f"},
@@ -95,7 +90,6 @@ static void what_could_steer_a_terminal_is_spelled_out(void **state)
 
 static void text_is_cut_by_columns(void **state)
 {
-    (void)state;
     assert_shown("abcde", 5, "abcde", 5);
     assert_shown("abcdef", 5, "abcd…", 5);
     assert_shown("ab", 1, "…", 1);
@@ -108,7 +102,6 @@ static void text_is_cut_by_columns(void **state)
 
 static void no_command_has_two_options_of_one_name(void **state)
 {
-    (void)state;
     EACH_COMMAND (command) {
         EACH_OPTION (one, command) {
             EACH_OPTION (other, command) {
@@ -122,7 +115,6 @@ static void no_command_has_two_options_of_one_name(void **state)
 
 static void every_row_of_the_table_is_described(void **state)
 {
-    (void)state;
     for (size_t id = 0; id < OPTION_COUNT; id++)
         assert_true(option_table[id].name && option_table[id].help && option_table[id].commands);
     EACH_COMMAND (command)
