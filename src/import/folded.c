@@ -35,11 +35,31 @@ static bool is_json_member(struct bytes stack)
     return stack.size > 2 && stack.data[stack.size - 1] == ':' && stack.data[stack.size - 2] == '"';
 }
 
+// Gives text whose lines end in a carriage return alone with newlines instead, in `storage`.
+static void to_newlines(struct bytes *text, byte_buffer *storage)
+{
+    if (!text->size || has_byte(*text, '\n') || !has_byte(*text, '\r'))
+        return;
+    if (text->data != storage->items)
+        buffer_append(storage, text->data, text->size);
+    text->data = storage->items;
+    for (size_t at = 0; at < text->size; at++)
+        if (storage->items[at] == '\r')
+            storage->items[at] = '\n';
+}
+
+// Without a semicolon, these are more likely to come from a table or from prose.
+static bool is_weak_evidence(struct folded_line line)
+{
+    return (line.after_comma || line.kind == FOLDED_UNCLEAR_NUMBER) && !has_byte(line.stack, ';');
+}
+
 bool folded_recognise(struct bytes start)
 {
     enum { LINES_TO_JUDGE = 1000, TITLE_LINES = 20 };
     CLEANUP(buffer_free) byte_buffer storage = {0};
     to_utf8(&start, &storage);
+    to_newlines(&start, &storage);
     if (!start.size || memchr(start.data, 0, MIN(start.size, 4 * KIB)))
         return false;
 
@@ -51,7 +71,8 @@ bool folded_recognise(struct bytes start)
         // One stack can be longer than all that is judged here.
         bool is_endless = !start.size && line.stack.size > MIB && has_byte(line.stack, ';') &&
                           !memmem(line.stack.data, line.stack.size, "\":", 2);
-        if ((line.kind == FOLDED_OTHER && !is_endless) || is_json_member(line.stack)) {
+        if ((line.kind == FOLDED_OTHER && !is_endless) || is_json_member(line.stack) ||
+            is_weak_evidence(line)) {
             others++;
         } else {
             stacks++;
@@ -118,7 +139,10 @@ static struct error *read_lines(struct reader *reader, struct bytes text)
     size_t title_lines = count_title_lines(text);
     for (size_t number = 1; text.size; number++) {
         struct folded_line line = folded_take_line(&text);
-        if (number <= title_lines && line.kind > FOLDED_COMMENT)
+        // "Saved at 10.30.00" is no stack with an unclear weight.
+        bool is_prose =
+            line.kind == FOLDED_UNCLEAR_NUMBER && is_weak_evidence(line) && !reader->profile->samples.count;
+        if (is_prose || (number <= title_lines && line.kind > FOLDED_COMMENT))
             line.kind = FOLDED_OTHER;
         if (line.kind == FOLDED_STACK) {
             struct error *error = read_stack(reader, line);
@@ -174,6 +198,7 @@ struct error *folded_read(struct bytes file, struct profile **out)
     if (!to_utf8(&file, &storage))
         return error_hint(error_new(ERROR_CORRUPT, "its UTF-16 text is damaged or cut short"),
                           "save it again, as UTF-8");
+    to_newlines(&file, &storage);
 
     AUTO_PROFILE struct profile *profile = profile_create("folded");
     struct reader reader = {.profile = profile, .is_differential = folded_is_differential(file)};

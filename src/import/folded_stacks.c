@@ -23,6 +23,10 @@ struct step {
 struct folded_stacks {
     struct profile *profile;
     struct seen_texts frames, lines;
+    VECTOR(struct bytes) spellings; // by frame
+    // The new frames of a line get consecutive stacks, so most stacks come right after their parent and
+    // need no index. This has the others, one for each line at most.
+    struct index branches;
     struct bytes previous;
     VECTOR(struct step) steps;
     byte_buffer name;
@@ -61,6 +65,8 @@ void folded_stacks_destroy(struct folded_stacks *stacks)
 {
     seen_free(&stacks->frames);
     seen_free(&stacks->lines);
+    VECTOR_FREE(&stacks->spellings);
+    index_free(&stacks->branches);
     VECTOR_FREE(&stacks->steps);
     buffer_free(&stacks->name);
     free(stacks);
@@ -86,7 +92,47 @@ static frame_id find_frame(struct folded_stacks *stacks, struct bytes text)
     struct site site = {.function = profile_add_function(profile, function), .inlined = traits.inlined};
     frame = profile_add_frame(profile, (struct frame){.site = profile_add_site(profile, site)});
     seen_add(&stacks->frames, text, hash, frame);
+    VECTOR_COVER(&stacks->spellings, (size_t)frame + 1);
+    stacks->spellings.items[frame] = text;
     return frame;
+}
+
+// The frame of the stack right after `parent`, if that is its child; or else 0.
+static frame_id next_frame(const struct profile *profile, stack_id parent)
+{
+    const struct stack *next = profile->stacks.items + parent + 1;
+    return parent + 1 < profile->stacks.count && next->parent == parent ? next->frame : 0;
+}
+
+static stack_id find_child(struct folded_stacks *stacks, stack_id parent, frame_id frame)
+{
+    struct profile *profile = stacks->profile;
+    if (parent == profile->stacks.count - 1)
+        return profile_append_stack(profile, parent, frame);
+    if (next_frame(profile, parent) == frame)
+        return parent + 1;
+    uint32_t hash = hash_pair(parent, frame);
+    INDEX_PROBE (slot, &stacks->branches, hash)
+        if (profile->stacks.items[slot->id].parent == parent &&
+            profile->stacks.items[slot->id].frame == frame)
+            return slot->id;
+    stack_id child = profile_append_stack(profile, parent, frame);
+    index_add(&stacks->branches, hash, child);
+    return child;
+}
+
+// If `text` goes on from `at` as the line that made `parent` did, returns where that frame ends, or else 0.
+// This spares finding the semicolon and hashing the name.
+static size_t end_of_expected(const struct folded_stacks *stacks, stack_id parent, struct bytes text,
+                              size_t at)
+{
+    frame_id frame = next_frame(stacks->profile, parent);
+    if (!frame)
+        return 0;
+    struct bytes expected = stacks->spellings.items[frame];
+    size_t end = at + expected.size;
+    bool ends_there = end == text.size || (end < text.size && text.data[end] == ';');
+    return ends_there && memcmp(text.data + at, expected.data, expected.size) == 0 ? end : 0;
 }
 
 static size_t common_prefix(struct bytes a, struct bytes b)
@@ -110,6 +156,11 @@ static struct error *add_frames(struct folded_stacks *stacks, struct bytes text,
 
     for (size_t at = stacks->steps.count ? VECTOR_LAST(&stacks->steps).end + 1 : 0, end; at < text.size;
          at = end + 1) {
+        end = end_of_expected(stacks, stack, text, at);
+        if (end) {
+            VECTOR_PUSH(&stacks->steps, {end, ++stack});
+            continue;
+        }
         const uint8_t *semicolon = memchr(text.data + at, ';', text.size - at);
         end = semicolon ? (size_t)(semicolon - text.data) : text.size;
         if (end == at)
@@ -121,7 +172,7 @@ static struct error *add_frames(struct folded_stacks *stacks, struct bytes text,
         if (UNLIKELY(stacks->steps.count == PROFILE_MAX_DEPTH))
             return error_hint(error_new(ERROR_LIMIT, "the stack has more than %d frames", PROFILE_MAX_DEPTH),
                               "shorten it; each stack goes on a line of its own");
-        stack = profile_add_stack(stacks->profile, stack, frame);
+        stack = find_child(stacks, stack, frame);
         VECTOR_PUSH(&stacks->steps, {end, stack});
     }
     *out = stack;

@@ -6,7 +6,7 @@
 
 struct folded_stacks;
 
-// Borrows `profile`.
+// Borrows `profile`, which has no stacks yet and gets none from elsewhere meanwhile.
 MUST_USE struct folded_stacks *folded_stacks_create(struct profile *profile);
 void folded_stacks_destroy(struct folded_stacks *stacks);
 // Borrows `text` for as long as `stacks` lives. Fails past the limits of profile.h.

@@ -80,7 +80,33 @@ static bool ends_in_unclear_number(struct bytes line)
 {
     struct bytes field = numeric_end(line, ".,'_");
     return field.size && field.size < line.size && is_blank(field.data[-1]) && is_digit(field.data[0]) &&
-           is_digit(field.data[field.size - 1]) && memchr(line.data, ';', line.size);
+           is_digit(field.data[field.size - 1]);
+}
+
+// Reads "a;b,12", where the stack may be in quotes; but not "a;1,5", which is a table with a decimal comma.
+static bool take_number_after_comma(struct folded_line *line)
+{
+    struct bytes field = numeric_end(line->stack, "."),
+                 stack = {line->stack.data, line->stack.size - field.size};
+    if (stack.size < 2 || stack.data[--stack.size] != ',' || !parse_number(field, &line->weight))
+        return false;
+    size_t before_digits = stack.size - numeric_end(stack, ".-").size;
+    if (!before_digits || stack.data[before_digits - 1] == ';' || stack.data[before_digits - 1] == ',')
+        return false;
+    if (stack.size > 2 && stack.data[0] == '"' && stack.data[stack.size - 1] == '"')
+        stack = (struct bytes){stack.data + 1, stack.size - 2};
+    line->stack = stack;
+    line->after_comma = true;
+    return true;
+}
+
+static enum folded_line_kind read_unusual_line(struct folded_line *line)
+{
+    if (is_comment(line->stack))
+        return FOLDED_COMMENT;
+    if (ends_in_unclear_number(line->stack))
+        return FOLDED_UNCLEAR_NUMBER;
+    return take_number_after_comma(line) ? FOLDED_STACK : FOLDED_OTHER;
 }
 
 struct folded_line folded_take_line(struct bytes *text)
@@ -97,9 +123,7 @@ struct folded_line folded_take_line(struct bytes *text)
     if (!line.stack.size)
         line.kind = FOLDED_BLANK;
     else if (!folded_take_number(&line.stack, &line.weight))
-        line.kind = is_comment(line.stack)               ? FOLDED_COMMENT
-                    : ends_in_unclear_number(line.stack) ? FOLDED_UNCLEAR_NUMBER
-                                                         : FOLDED_OTHER;
+        line.kind = read_unusual_line(&line);
     else if (UNLIKELY(is_comment(line.stack))) // "#main;run 3" may be meant as a stack, so it gets a note
         line.kind = memchr(line.stack.data, ';', line.stack.size) && line.stack.data[0] == '#' &&
                             !is_blank(line.stack.data[1])

@@ -16,6 +16,7 @@ struct folded_line {
     enum folded_line_kind kind;
     struct bytes stack; // without the weight and the blanks around it
     double weight;
+    bool after_comma; // the weight follows a comma, as a spreadsheet saves it
 };
 
 // Takes the first line off `text`, which is not empty.

@@ -39,7 +39,7 @@ static bool libarchive_load(struct libarchive *library)
 bool unpack_recognise(struct bytes start)
 {
     static const char *const signatures[] = {
-        "\x1f\x8b", "\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18", "\3757zXZ", "BZh9", "PK\3\4"};
+        "\x1f\x8b", "\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18", "\3757zXZ", "BZh", "PK\3\4"};
     for (size_t i = 0; i < COUNT_OF(signatures); i++) {
         size_t length = strlen(signatures[i]);
         if (start.size >= length && memcmp(start.data, signatures[i], length) == 0)

@@ -204,7 +204,7 @@ class Input(FoldedTest):
             ("name,size\nfirst,1\nsecond,2\nthird,3\n", "not folded stacks"),
             (gzip.compress(CLEAN.encode() * 500)[:-30], "cannot unpack"),
             (gzip.compress(b""), "empty"),
-            (gzip.compress(bytes(8 << 20), 1), "once unpacked: it is binary"),
+            (gzip.compress(b"\1\0" * (4 << 20), 1), "once unpacked: it is binary"),
             (zipped({"a": CLEAN, "b": CLEAN}), "several files"),
         ]
         for content, words in cases:
