@@ -16,10 +16,15 @@ static void write_measures(struct json *json, const struct profile *profile,
                            const struct inventory *inventory)
 {
     json_open_array(json, "measures");
+    VECTOR_EACH (measure, &profile->measures)
+        json_text(json, NULL, profile_text(profile, measure->name));
+    json_close_array(json);
+
+    json_open_array(json, "totals");
     for (size_t i = 0; i < profile->measures.count; i++) {
         const struct measure *measure = &profile->measures.items[i];
         json_open_object(json, NULL);
-        json_text(json, "name", profile_text(profile, measure->name));
+        json_text(json, "measure", profile_text(profile, measure->name));
         json_text(json, "unit", unit_name(measure->unit));
         json_number(json, "total", inventory->measure_totals[i]);
         json_number(json, "period", measure->period);

@@ -58,7 +58,7 @@ static void find_callees(struct outline *outline, node_id id)
         VECTOR_PUSH(&outline->callees, {child, 1, nodes[child].self, nodes[child].total});
     double rest = weight_left_out(outline->tree, id);
     outline->left_out += rest;
-    if (rest > 0 && rest >= min_weight)
+    if (rest > 0 && rest >= min_weight && outline->callees.count)
         VECTOR_PUSH(&outline->callees, {.total = rest});
 }
 
@@ -178,11 +178,14 @@ void print_outline(const struct sheet *sheet, struct call_tree *tree, struct out
     }
     grid_print(&outline.grid, sheet);
 
-    double whole = tree->nodes.items[0].total;
-    if (outline.left_out > 0)
+    double whole = tree->nodes.items[0].total, percent = layout.min_weight / whole * 100;
+    if (outline.left_out > 0 && layout.is_inverted)
+        sheet_line(sheet, NULL, STYLE_DIM, "Paths under %g%% are left out. --min-share 0 shows them.",
+                   percent);
+    else if (outline.left_out > 0)
         sheet_line(sheet, NULL, STYLE_DIM,
-                   "Calls under %g%% are left out, %s in all. --min-share 0 shows them.",
-                   layout.min_weight / whole * 100, figure_share(outline.left_out, whole).text);
+                   "Calls under %g%% are left out; they hold %s. --min-share 0 shows them.", percent,
+                   figure_share(outline.left_out, whole).text);
     VECTOR_FREE(&outline.waiting);
     VECTOR_FREE(&outline.chain);
     VECTOR_FREE(&outline.callees);

@@ -156,6 +156,20 @@ static void write_text(const struct report *report)
                                         .of_callers = report->callees});
 }
 
+static void remark_on_lines(const struct table *table, struct answer *answer)
+{
+    if (table->kind != TABLE_LINE || answer->why_empty)
+        return;
+    VECTOR_EACH (row, &table->rows)
+        if (row->label->file)
+            return;
+    VECTOR_PUSH(
+        &answer->remarks,
+        text_copy(
+            "no source lines are known, so the rows are functions; record a program that was built with -g"));
+    print_note("%s", VECTOR_LAST(&answer->remarks));
+}
+
 static struct error *show(const struct request *request, const struct selection *selection,
                           struct answer *answer)
 {
@@ -170,6 +184,7 @@ static struct error *show(const struct request *request, const struct selection 
         report.total = callers.direct.total;
     } else if (!request->is_tree) {
         TRY(table_make(answer, request->by, &table));
+        remark_on_lines(&table, answer);
     }
 
     if (request->is_tree) {

@@ -34,7 +34,7 @@ static void add_columns(struct grid *grid, const struct table *table, struct row
         [TABLE_FUNCTION] = "Function", [TABLE_LINE] = "Line",     [TABLE_MODULE] = "Module",
         [TABLE_PROCESS] = "Process",   [TABLE_THREAD] = "Thread", [TABLE_CPU] = "CPU",
     };
-    grid_column(grid, layout.of_callers ? "Entered" : "Self", COLUMN_NUMBER);
+    grid_column(grid, layout.of_callers ? "Via" : "Self", COLUMN_NUMBER);
     grid_column(grid, "%", COLUMN_NUMBER);
     grid_column(grid, "", COLUMN_NUMBER);
     grid_column(grid, layout.of_callers ? "Any call" : "Total", COLUMN_NUMBER);

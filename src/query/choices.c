@@ -1,16 +1,18 @@
 #include "query/choices.h"
 
-enum { MAX_LISTED = 12, MAX_CHOICE_SIZE = 80 };
+enum { FULL_LIST_SIZE = 140, MAX_CHOICE_SIZE = 60 };
 
 void choices_add(struct choices *choices, const char *format, ...)
 {
-    if (choices->count++ >= MAX_LISTED)
+    if (choices->text.count >= FULL_LIST_SIZE) {
+        choices->unlisted++;
         return;
+    }
     va_list arguments;
     va_start(arguments, format);
     AUTO_FREE char *choice = text_vformat(format, arguments);
     va_end(arguments);
-    buffer_text(&choices->text, choices->count > 1 ? ", " : "");
+    buffer_text(&choices->text, choices->text.count ? ", " : "");
     buffer_append(&choices->text, choice, strnlen(choice, MAX_CHOICE_SIZE));
     buffer_text(&choices->text, strlen(choice) > MAX_CHOICE_SIZE ? "..." : "");
 }
@@ -19,9 +21,9 @@ struct error *choices_hint(struct choices *choices, const char *introduction, st
 {
     VECTOR_PUSH(&choices->text, 0);
     const char *list = (const char *)choices->text.items;
-    if (choices->count > MAX_LISTED)
-        error = error_hint(error, "%s %s and %zu more", introduction, list, choices->count - MAX_LISTED);
-    else if (choices->count)
+    if (choices->unlisted)
+        error = error_hint(error, "%s %s and %zu more", introduction, list, choices->unlisted);
+    else if (*list)
         error = error_hint(error, "%s %s", introduction, list);
     buffer_free(&choices->text);
     return error;

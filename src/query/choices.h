@@ -7,7 +7,7 @@
 // Zero is an empty list.
 struct choices {
     byte_buffer text;
-    size_t count;
+    size_t unlisted;
 };
 
 PRINTF(2, 3) void choices_add(struct choices *choices, const char *format, ...);

@@ -119,8 +119,8 @@ static struct error *match_transform(struct answer *answer, struct transform tra
                       matches, any));
     if (transform.kind == TRANSFORM_HIDE && matches_marker(&answer->tree, matches))
         VECTOR_PUSH(&answer->remarks,
-                    text_format("--hide '%s' leaves markers such as [cut] in place. --ignore "
-                                "drops their stacks.",
+                    text_format("--hide '%s' leaves markers such as [cut] in place; --ignore "
+                                "drops their stacks",
                                 transform.pattern));
     if (*any)
         return NULL;

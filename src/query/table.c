@@ -229,7 +229,7 @@ struct error *table_hint(const struct answer *answer, enum table_kind kind, stru
     error_free(table_make(answer, kind, &table));
     struct choices choices = {0};
     VECTOR_EACH (row, &table.rows)
-        if (kind != TABLE_MODULE || row->label->module)
+        if (kind == TABLE_MODULE ? row->label->module != 0 : row->label->kind != CODE_MARKER)
             choices_add(&choices, "%s", row->name);
     return choices_hint(&choices, kind == TABLE_MODULE ? "the modules are:" : "the functions are:", error);
 }

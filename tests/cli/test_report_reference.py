@@ -192,8 +192,8 @@ class Reference(TestCase):
         for options in [[], *([choices[0]] for choices in FILTERS[1:] + TRANSFORMS)]:
             words = list(itertools.chain(*options))
             info = self.wick_json("info", *words)
-            for measure in info["measures"]:
-                report = self.wick_json("report", "--measure", measure["name"], *words)
+            for measure in info["totals"]:
+                report = self.wick_json("report", "--measure", measure["measure"], *words)
                 self.assertEqual(measure["total"], report["total"])
             counted = sum(weight for _, _, weight in select(samples, [*options, ("--measure", "samples")]))
             self.assertEqual(info["samples"], counted)
