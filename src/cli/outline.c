@@ -39,16 +39,6 @@ struct outline {
     double left_out;
 };
 
-// The weight below a node that was pruned away.
-static double weight_left_out(const struct call_tree *tree, node_id id)
-{
-    const struct call_node *nodes = tree->nodes.items;
-    double rest = nodes[id].total - nodes[id].self;
-    for (node_id child = nodes[id].first_child; child; child = nodes[child].next_sibling)
-        rest -= nodes[child].total;
-    return rest > nodes[id].total * 1e-12 ? rest : 0; // less is only rounding
-}
-
 static void find_callees(struct outline *outline, node_id id)
 {
     const struct call_node *nodes = outline->tree->nodes.items;
@@ -56,7 +46,7 @@ static void find_callees(struct outline *outline, node_id id)
     outline->callees.count = 0;
     for (node_id child = nodes[id].first_child; child; child = nodes[child].next_sibling)
         VECTOR_PUSH(&outline->callees, {child, 1, nodes[child].self, nodes[child].total});
-    double rest = weight_left_out(outline->tree, id);
+    double rest = call_tree_pruned_below(outline->tree, id);
     outline->left_out += rest;
     if (rest > 0 && rest >= min_weight && outline->callees.count)
         VECTOR_PUSH(&outline->callees, {.total = rest});
@@ -196,7 +186,7 @@ void json_outline(struct json *json, struct call_tree *tree, double min_weight)
 {
     call_tree_prune(tree, min_weight);
     call_tree_sort(tree, CALL_ORDER_WEIGHT);
-    double left_out = weight_left_out(tree, 0);
+    double left_out = call_tree_pruned_below(tree, 0);
     json_open_array(json, "rows");
     uint32_t depth = 0;
     for (node_id id = call_tree_next(tree, 0, &depth); id; id = call_tree_next(tree, id, &depth)) {
@@ -210,7 +200,7 @@ void json_outline(struct json *json, struct call_tree *tree, double min_weight)
         json_label_origin(json, label);
         json_bool(json, "inlined", label->inlined);
         json_close_object(json);
-        left_out += weight_left_out(tree, id);
+        left_out += call_tree_pruned_below(tree, id);
     }
     json_close_array(json);
     json_number(json, "left_out", left_out);

@@ -142,16 +142,6 @@ static uint32_t label_for(struct builder *builder, label_id id, uint32_t repeats
     return added;
 }
 
-// The weight below a node that none of its children has.
-static double omitted_below(const struct call_tree *tree, node_id id)
-{
-    const struct call_node *nodes = tree->nodes.items;
-    double rest = nodes[id].total - nodes[id].self;
-    for (node_id child = nodes[id].first_child; child; child = nodes[child].next_sibling)
-        rest -= nodes[child].total;
-    return rest > nodes[id].total * 1e-11 ? rest : 0; // less is the rounding of sums
-}
-
 // Gives the last node of the run that starts at `id`, in which one function calls nothing but itself.
 static node_id end_of_run(const struct call_tree *tree, node_id id, uint32_t *length, double *self)
 {
@@ -159,7 +149,7 @@ static node_id end_of_run(const struct call_tree *tree, node_id id, uint32_t *le
     for (*length = 1, *self = nodes[id].self;; ++*length) {
         node_id child = nodes[id].first_child;
         if (!child || nodes[child].next_sibling || nodes[child].label != nodes[id].label ||
-            omitted_below(tree, id) > 0)
+            call_tree_pruned_below(tree, id) > 0)
             return id;
         id = child;
         *self += nodes[id].self;
@@ -177,7 +167,7 @@ static void add_boxes(struct builder *builder, const struct call_tree *kept)
     };
     VECTOR(struct open_box) open = {0};
     VECTOR_PUSH(&flame->boxes, {.total = nodes[0].total});
-    VECTOR_PUSH(&open, {nodes[0].first_child, omitted_below(kept, 0)});
+    VECTOR_PUSH(&open, {nodes[0].first_child, call_tree_pruned_below(kept, 0)});
     while (open.count) {
         struct open_box parent = VECTOR_LAST(&open);
         uint32_t depth = (uint32_t)open.count, repeats;
@@ -199,7 +189,7 @@ static void add_boxes(struct builder *builder, const struct call_tree *kept)
         }
         VECTOR_PUSH(&flame->boxes,
                     {label_for(builder, nodes[id].label, repeats), depth, self, nodes[id].total});
-        VECTOR_PUSH(&open, {nodes[last].first_child, omitted_below(kept, last)});
+        VECTOR_PUSH(&open, {nodes[last].first_child, call_tree_pruned_below(kept, last)});
     }
     VECTOR_FREE(&open);
 }

@@ -69,6 +69,15 @@ void call_tree_prune(struct call_tree *tree, double min_weight)
     }
 }
 
+double call_tree_pruned_below(const struct call_tree *tree, node_id id)
+{
+    const struct call_node *nodes = tree->nodes.items;
+    double rest = nodes[id].total - nodes[id].self;
+    for (node_id child = nodes[id].first_child; child; child = nodes[child].next_sibling)
+        rest -= nodes[child].total;
+    return rest > nodes[id].total * 1e-11 ? rest : 0; // less is the rounding of sums
+}
+
 // For each label in use, the first that reads the same. Returns whether any two read the same.
 static bool find_namesakes(const struct call_tree *tree, label_id *first_alike)
 {

@@ -74,6 +74,9 @@ void call_tree_sort(struct call_tree *tree, enum call_order order);
 // part of its self. Ids change, and the order of children is lost.
 void call_tree_prune(struct call_tree *tree, double min_weight);
 
+// The weight below a node that was pruned away.
+double call_tree_pruned_below(const struct call_tree *tree, node_id id);
+
 // The tree of the reversed stacks: innermost functions first, the process last. It can be as large as the
 // sum of all depths, so it is made already pruned to `min_weight`.
 MUST_USE struct call_tree call_tree_invert(const struct call_tree *tree, double min_weight);

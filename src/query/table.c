@@ -185,6 +185,7 @@ struct error *table_make(const struct answer *answer, enum table_kind kind, stru
 
     *out = (struct table){.kind = kind, .total = answer->total};
     struct row_finder finder = {.table = out};
+    VECTOR_RESERVE(&finder.keys, 1);
     if (kind == TABLE_CPU)
         group_cpus(answer, out);
     else if (kind == TABLE_PROCESS || kind == TABLE_THREAD)

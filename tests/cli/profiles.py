@@ -8,16 +8,24 @@ MS = 1_000_000
 UNKNOWN, PROGRAM, LIBRARY, KERNEL, JIT, MARKER = range(6)
 COUNT, NANOSECONDS, BYTES = range(3)
 UNGRADED, EXACT, JOINED, CUT, BROKEN, NOT_SAMPLED, TOO_SHORT, LOST = 0, 1, 2, 4, 7, 11, 12, 13
-MARKERS = {CUT: "[cut]", BROKEN: "[cut]", NOT_SAMPLED: "[kernel, not sampled]",
-           TOO_SHORT: "[too short to sample]", LOST: "[lost]"}
+MARKERS = {
+    CUT: "[cut]",
+    BROKEN: "[cut]",
+    NOT_SAMPLED: "[kernel, not sampled]",
+    TOO_SHORT: "[too short to sample]",
+    LOST: "[lost]",
+}
 MEASURES = {"cpu": (NANOSECONDS, MS), "faults": (COUNT, 0)}
 
 # A call that is `inlined` belongs to the frame of the call before it.
-Call = collections.namedtuple("Call", "name module kind file line inlined", defaults=("app", PROGRAM, "", 0, False))
+Call = collections.namedtuple(
+    "Call", "name module kind file line inlined", defaults=("app", PROGRAM, "", 0, False)
+)
 Thread = collections.namedtuple("Thread", "process pid name tid")
 MAIN = Thread("app", 10, "app", 10)
-Sample = collections.namedtuple("Sample", "calls weight thread time cpu quality measure",
-                                defaults=(MS, MAIN, 0, 0, EXACT, "cpu"))
+Sample = collections.namedtuple(
+    "Sample", "calls weight thread time cpu quality measure", defaults=(MS, MAIN, 0, 0, EXACT, "cpu")
+)
 
 
 def calls(text):
@@ -61,14 +69,17 @@ class _Rows:
     def thread(self, thread):
         if not thread:
             return 0
-        return self.intern("thread", thread.tid, self.intern("process", thread.pid, name=thread.process),
-                           name=thread.name)
+        return self.intern(
+            "thread", thread.tid, self.intern("process", thread.pid, name=thread.process), name=thread.name
+        )
 
 
 def write_profile(path, samples, facts=(), notes=(), lost=0):
     rows = _Rows()
     rows.add("run", max((sample.time for sample in samples), default=0) + MS, lost)
-    measures = [name for name in MEASURES if name == "cpu" or any(sample.measure == name for sample in samples)]
+    measures = [
+        name for name in MEASURES if name == "cpu" or any(sample.measure == name for sample in samples)
+    ]
     for name in measures:
         rows.add("measure", *MEASURES[name], name=name)
     for key, value in dict(facts).items():
@@ -76,8 +87,16 @@ def write_profile(path, samples, facts=(), notes=(), lost=0):
     for note in notes:
         rows.add("note", name=note)
     for sample in samples:
-        rows.add("sample", sample.time, sample.weight, rows.stack(whole_stack(sample)), rows.thread(sample.thread),
-                 sample.cpu, measures.index(sample.measure), sample.quality)
+        rows.add(
+            "sample",
+            sample.time,
+            sample.weight,
+            rows.stack(whole_stack(sample)),
+            rows.thread(sample.thread),
+            sample.cpu,
+            measures.index(sample.measure),
+            sample.quality,
+        )
     with open(path, "wb") as file:
         check(run([WICK.parent / "make_profile"], input="".join(rows.lines), stdout=file))
     return path

@@ -28,7 +28,9 @@ class ReportCase(TestCase):
             p.write_profile(self.folder / "profile.wick", samples, **details)
 
     def rows(self, *options):
-        return [(row["name"], row["self"], row["total"]) for row in self.wick_json("report", *options)["rows"]]
+        return [
+            (row["name"], row["self"], row["total"]) for row in self.wick_json("report", *options)["rows"]
+        ]
 
     def body(self, *options):
         """The lines of text below the headings."""
@@ -43,8 +45,10 @@ class ReportCase(TestCase):
 class Tables(ReportCase):
     def test_recursion_counts_once(self):
         self.given(FOLDED)
-        self.assertEqual(self.rows(), [("read", 65, 65), ("lex", 30, 30), ("main", 5, 100), ("parse", 0, 80),
-                                       ("draw", 0, 15)])
+        self.assertEqual(
+            self.rows(),
+            [("read", 65, 65), ("lex", 30, 30), ("main", 5, 100), ("parse", 0, 80), ("draw", 0, 15)],
+        )
 
     def test_one_name_in_two_modules_is_two_rows_and_one_folded_line(self):
         self.given([Sample((Call("init", module),)) for module in ("a.so", "b.so")])
@@ -52,9 +56,15 @@ class Tables(ReportCase):
         self.assertEqual(self.wick("export", "--format", "folded").stdout, "app;init 2\n")
 
     def test_a_line_is_the_innermost_inlined_one(self):
-        self.given([Sample((Call("main", file="m.c", line=3), Call("get", file="v.h", line=9, inlined=True))),
-                    Sample(calls("bare"), 2 * MS)])
-        self.assertEqual(self.rows("--by", "line"), [("bare", 2 * MS, 2 * MS), ("v.h:9", MS, MS), ("m.c:3", 0, MS)])
+        self.given(
+            [
+                Sample((Call("main", file="m.c", line=3), Call("get", file="v.h", line=9, inlined=True))),
+                Sample(calls("bare"), 2 * MS),
+            ]
+        )
+        self.assertEqual(
+            self.rows("--by", "line"), [("bare", 2 * MS, 2 * MS), ("v.h:9", MS, MS), ("m.c:3", 0, MS)]
+        )
         self.assertEqual(self.rows("--by", "line", "--no-inline")[1], ("m.c:3", MS, MS))
 
     def test_a_profile_without_lines_says_so(self):
@@ -82,26 +92,34 @@ class Tables(ReportCase):
 class Trees(ReportCase):
     def test_only_branches_are_indented(self):
         self.given(FOLDED)
-        self.assertEqual(self.body("--tree"), [
-            "  100  100.0%   5.0%  main",
-            "   80   80.0%         ├─ parse",
-            "   50   50.0%  50.0%  │  ├─ read",
-            "   30   30.0%         │  └─ parse",
-            "   30   30.0%  30.0%  │     lex",
-            "   15   15.0%         └─ draw",
-            "   15   15.0%  15.0%     read",
-        ])
+        self.assertEqual(
+            self.body("--tree"),
+            [
+                "  100  100.0%   5.0%  main",
+                "   80   80.0%         ├─ parse",
+                "   50   50.0%  50.0%  │  ├─ read",
+                "   30   30.0%         │  └─ parse",
+                "   30   30.0%  30.0%  │     lex",
+                "   15   15.0%         └─ draw",
+                "   15   15.0%  15.0%     read",
+            ],
+        )
 
     def test_pruning_says_what_it_left_out(self):
         self.given(FOLDED)
-        self.assertIn("Calls under 20% are left out; they hold 15.0%", self.body("--tree", "--min-share", "20")[-1])
+        self.assertIn(
+            "Calls under 20% are left out; they hold 15.0%", self.body("--tree", "--min-share", "20")[-1]
+        )
         for options in [], ["--invert"]:
             report = self.wick_json("report", "--tree", "--min-share", "20%", *options)
             self.assertTrue(all(row["total"] >= 20 for row in report["rows"]))
             self.assertEqual(sum(row["self"] for row in report["rows"]) + report["left_out"], 100)
 
     def test_a_hundred_thousand_frames_stay_readable(self):
-        for frames, remark in (["down"] * 100_000, "100,000× down"), (["a", "b"] * 50_000, "99,977 more frames"):
+        for frames, remark in (["down"] * 100_000, "100,000× down"), (
+            ["a", "b"] * 50_000,
+            "99,977 more frames",
+        ):
             self.given(";".join(["main", *frames]) + " 1\n")
             for options in ["--tree"], ["--invert"]:
                 lines = self.body(*options)
@@ -111,15 +129,19 @@ class Trees(ReportCase):
         self.assertEqual(self.wick_json("report", "--tree")["rows"][-1]["depth"], 100_000)
 
     def test_many_branchings_do_not_push_names_off_the_screen(self):
-        self.given("".join(";".join([*(f"f{i}" for i in range(depth)), "leaf"]) + " 1\n" for depth in range(1, 60)))
+        self.given(
+            "".join(";".join([*(f"f{i}" for i in range(depth)), "leaf"]) + " 1\n" for depth in range(1, 60))
+        )
         self.assertIn("f58", self.wick_on_terminal("report", "--tree"))
 
 
 class Choosing(ReportCase):
     def test_hiding_leaves_a_cut_stack_cut(self):
         self.given(RUN)
-        self.assertEqual(self.folded("--hide", ".", "--thread", "DOM Worker"),
-                         {("app", "[hidden]"): 2, ("app", "[cut]", "[hidden]"): 1})
+        self.assertEqual(
+            self.folded("--hide", ".", "--thread", "DOM Worker"),
+            {("app", "[hidden]"): 2, ("app", "[cut]", "[hidden]"): 1},
+        )
         self.assertIn("leaves markers", self.wick("report", "--hide", "cut").stderr)
 
     def test_a_stretch_includes_its_start_but_not_its_end(self):
@@ -132,10 +154,16 @@ class Choosing(ReportCase):
 
     def test_a_filter_that_matches_nothing_lists_what_there_is(self):
         self.given(RUN)
-        for option, value, listed in [("--process", "ap", "app (10)"), ("--thread", "12", "DOM Worker (11)"),
-                                      ("--cpu", "7", "0, 1"), ("--time", "5s..", "0.000s and 2.000s"),
-                                      ("--measure", "wall", "cpu, samples"), ("--focus", "zip", "parse, draw"),
-                                      ("--callers", "zip", "parse, draw"), ("--ignore", ".", "drops every sample")]:
+        for option, value, listed in [
+            ("--process", "ap", "app (10)"),
+            ("--thread", "12", "DOM Worker (11)"),
+            ("--cpu", "7", "0, 1"),
+            ("--time", "5s..", "0.000s and 2.000s"),
+            ("--measure", "wall", "cpu, samples"),
+            ("--focus", "zip", "parse, draw"),
+            ("--callers", "zip", "parse, draw"),
+            ("--ignore", ".", "drops every sample"),
+        ]:
             self.assertIn(listed, self.refusal(option, value))
 
     def test_a_transform_that_matches_nothing_warns(self):
@@ -147,13 +175,27 @@ class Choosing(ReportCase):
 
     def test_what_folded_text_lacks_is_refused(self):
         self.given(FOLDED)
-        for options in ["--time", "1s.."], ["--cpu", "0"], ["--thread", "1"], ["--process", "main"], ["--by", "cpu"]:
+        for options in (
+            ["--time", "1s.."],
+            ["--cpu", "0"],
+            ["--thread", "1"],
+            ["--process", "main"],
+            ["--by", "cpu"],
+        ):
             self.assertIn("this folded profile has no", self.refusal(*options))
 
     def test_wrong_usage_is_found_before_the_file_is_read(self):
-        for options in [["--time", "3s"], ["--time", "2s..1s"], ["--time", "1x.."], ["--cpu", "0,1"], ["--hide", "("],
-                        ["--by", "line", "--tree"], ["--tree", "-n", "3"], ["--min-share", "1"],
-                        ["--tree", "--min-share", "101"]]:
+        for options in [
+            ["--time", "3s"],
+            ["--time", "2s..1s"],
+            ["--time", "1x.."],
+            ["--cpu", "0,1"],
+            ["--hide", "("],
+            ["--by", "line", "--tree"],
+            ["--tree", "-n", "3"],
+            ["--min-share", "1"],
+            ["--tree", "--min-share", "101"],
+        ]:
             self.assertRegex(self.refusal(*options, status=2), "--(time|cpu|hide|by|limit|min-share)")
 
 
@@ -161,12 +203,22 @@ class Trust(ReportCase):
     def test_info(self):
         self.given(RUN, facts={"recorder": "perf", "host": "box"}, notes=["Mind the gap."], lost=2)
         info = self.wick_json("info")
-        expected = {"format": "wick", "duration_ns": 2001 * MS, "recorder": "perf", "samples": 15, "lost": 2,
-                    "measures": ["cpu"], "whole_share": 0.8, "notes": ["Mind the gap."],
-                    "stacks": {"exact": 6, "joined": 2, "cut": 1, "broken": 1, "ungraded": 0, "not_sampled": 5}}
+        expected = {
+            "format": "wick",
+            "duration_ns": 2001 * MS,
+            "recorder": "perf",
+            "samples": 15,
+            "lost": 2,
+            "measures": ["cpu"],
+            "whole_share": 0.8,
+            "notes": ["Mind the gap."],
+            "stacks": {"exact": 6, "joined": 2, "cut": 1, "broken": 1, "ungraded": 0, "not_sampled": 5},
+        }
         self.assertEqual({key: info[key] for key in expected}, expected)
         self.assertEqual(info["totals"][0]["total"], sum(row[1] for row in self.rows()))
-        self.assertEqual({row["name"]: row["unnamed"] for row in info["modules"] if row["unnamed"]}, {"libz.so": MS})
+        self.assertEqual(
+            {row["name"]: row["unnamed"] for row in info["modules"] if row["unnamed"]}, {"libz.so": MS}
+        )
         text = self.wick("info").stdout
         for pattern in r"Host +box", r"11 +DOM Worker", r"100\.0% +libz\.so":
             self.assertRegex(text, pattern)
@@ -174,18 +226,36 @@ class Trust(ReportCase):
     def test_the_report_opens_with_how_far_to_trust_it(self):
         self.given(RUN, notes=["Mind the gap."], lost=2)
         head = self.wick("report", "--process", "app").stdout.split("\n\n")[0]
-        for part in ["15.5 ms", "--process app", "80.0% whole", "1 cut (10.0%): the kernel's copy", "1 broken",
-                     "3.00 ms (19.4%) [kernel, not sampled]", "[too short to sample]", "2 samples", "Mind the gap."]:
+        for part in [
+            "15.5 ms",
+            "--process app",
+            "80.0% whole",
+            "1 cut (10.0%): the kernel's copy",
+            "1 broken",
+            "3.00 ms (19.4%) [kernel, not sampled]",
+            "[too short to sample]",
+            "2 samples",
+            "Mind the gap.",
+        ]:
             self.assertIn(part, head)
 
     def test_ungraded_stacks_are_neither_whole_nor_cut(self):
         self.given("main 9\n[cut];leaf 1\n")
         info = self.wick_json("info")
-        self.assertEqual((info["stacks"]["ungraded"], info["stacks"]["cut"], info["whole_share"]), (9, 1, None))
+        self.assertEqual(
+            (info["stacks"]["ungraded"], info["stacks"]["cut"], info["whole_share"]), (9, 1, None)
+        )
 
     def test_an_empty_profile_says_why(self):
         self.given([], facts={"recorder": "perf"})
-        for options in [], ["--tree"], ["--invert"], ["--by", "thread"], ["--callers", "f"], ["--thread", "1"]:
+        for options in (
+            [],
+            ["--tree"],
+            ["--invert"],
+            ["--by", "thread"],
+            ["--callers", "f"],
+            ["--thread", "1"],
+        ):
             self.assertIn("ran too briefly", self.wick("report", *options).stdout)
             report = self.wick_json("report", *options)
             self.assertEqual((report["total"], report["rows"]), (0, []))
@@ -197,12 +267,16 @@ class Names(ReportCase):
     def test_json_is_always_utf8(self):
         self.given(b'q"\\\x1b\xc3\xa9 5\nbad\xff 4\n\xed\xa0\x80 3\n\xf4\x90\x80\x80 2\n\xc0\xaf 1\n')
         report = json.loads(self.wick("report", "--json", text=False).stdout.decode("utf-8"))
-        self.assertEqual([row["name"] for row in report["rows"]],
-                         ['q"\\\x1bé', r"bad\xff", r"\xed\xa0\x80", r"\xf4\x90\x80\x80", r"\xc0\xaf"])
+        self.assertEqual(
+            [row["name"] for row in report["rows"]],
+            ['q"\\\x1bé', r"bad\xff", r"\xed\xa0\x80", r"\xf4\x90\x80\x80", r"\xc0\xaf"],
+        )
 
     def test_a_terminal_gets_no_control_codes_and_no_long_lines(self):
-        self.given([Sample((Call("\x1b[2J" + "漢x" * 100, "m" * 90, file="/d" * 60 + "/f.c", line=1),))],
-                   notes=["\x1b[2J word " * 30])
+        self.given(
+            [Sample((Call("\x1b[2J" + "漢x" * 100, "m" * 90, file="/d" * 60 + "/f.c", line=1),))],
+            notes=["\x1b[2J word " * 30],
+        )
         for columns in 60, 80, 120:
             for words in ["report"], ["report", "--tree"], ["report", "--by", "line"], ["info"]:
                 text = self.wick_on_terminal(*words, columns=columns, env={"NO_COLOR": "1"})

@@ -9,8 +9,13 @@ import profiles as p
 from harness import TestCase, main
 
 MODULES = [("app", p.PROGRAM), ("libz.so", p.LIBRARY), ("libc.so", p.LIBRARY)]
-THREADS = [p.Thread("app", 10, "app", 10), p.Thread("app", 10, "pool", 11), p.Thread("app", 20, "pool", 20),
-           p.Thread("tool", 30, "tool", 30), p.Thread("sh", 30, "sh", 30)]
+THREADS = [
+    p.Thread("app", 10, "app", 10),
+    p.Thread("app", 10, "pool", 11),
+    p.Thread("app", 20, "pool", 20),
+    p.Thread("tool", 30, "tool", 30),
+    p.Thread("sh", 30, "sh", 30),
+]
 FILTERS = [
     [("--measure", "samples"), ("--measure", "faults")],
     [("--process", "app"), ("--process", "10", "--process", "tool")],
@@ -26,7 +31,18 @@ TRANSFORMS = [
     [("--collapse-recursion",)],
     [("--no-inline",)],
 ]
-VIEWS = ["function", "line", "module", "process", "thread", "cpu", "tree", "inverted", "callers", "caller tree"]
+VIEWS = [
+    "function",
+    "line",
+    "module",
+    "process",
+    "thread",
+    "cpu",
+    "tree",
+    "inverted",
+    "callers",
+    "caller tree",
+]
 
 
 def random_samples(rng, threads):
@@ -36,7 +52,9 @@ def random_samples(rng, threads):
             module, kind = rng.choice(MODULES)
             for position in range(rng.choice([1, 1, 2, 3])):
                 line = rng.randrange(3) if module != "libc.so" else 0
-                stack.append(p.Call(rng.choice("aabcde"), module, kind, f"{module}.c" * bool(line), line, position > 0))
+                stack.append(
+                    p.Call(rng.choice("aabcde"), module, kind, f"{module}.c" * bool(line), line, position > 0)
+                )
         return tuple(stack)
 
     stacks = [random_calls() for _ in range(40)]
@@ -47,8 +65,17 @@ def random_samples(rng, threads):
         if stack and rng.random() < 0.5:
             stack += rng.choice(stacks)
         measure = rng.choice(["cpu", "cpu", "faults"])
-        samples.append(p.Sample(stack, rng.randint(1, 3) * (p.MS if measure == "cpu" else 7), rng.choice(threads),
-                                time * p.MS, rng.randrange(3), quality, measure))
+        samples.append(
+            p.Sample(
+                stack,
+                rng.randint(1, 3) * (p.MS if measure == "cpu" else 7),
+                rng.choice(threads),
+                time * p.MS,
+                rng.randrange(3),
+                quality,
+                measure,
+            )
+        )
     return samples
 
 
@@ -62,14 +89,17 @@ def weight_of(sample, options):
     for option in options:
         values[option[0]] += option[1::2]
     thread = sample.thread
-    own = {"--process": (thread.process, str(thread.pid)), "--thread": (thread.name, str(thread.tid)),
-           "--cpu": (str(sample.cpu),)}
+    own = {
+        "--process": (thread.process, str(thread.pid)),
+        "--thread": (thread.name, str(thread.tid)),
+        "--cpu": (str(sample.cpu),),
+    }
     if any(values[name] and not set(values[name]) & set(own[name]) for name in own):
         return 0
     for start, end in (text.split("..") for text in values["--time"]):
-        if not nanoseconds(start, 0) <= sample.time < nanoseconds(end, 2 ** 63):
+        if not nanoseconds(start, 0) <= sample.time < nanoseconds(end, 2**63):
             return 0
-    measure, = values["--measure"] or ["cpu"]
+    (measure,) = values["--measure"] or ["cpu"]
     if measure == "samples":
         return 0 if sample.quality == p.TOO_SHORT else sample.weight // p.MS if sample.measure == "cpu" else 1
     return sample.weight if sample.measure == measure else 0
@@ -90,8 +120,15 @@ def transformed(stack, name, pattern=None):
             kept.append(call)
         elif name == "--collapse-recursion" and function_of(outer) == function_of(call):
             kept[-1] = call._replace(inlined=outer.inlined)
-        elif not (name == "--hide" and re.search(pattern, call.name) or name == "--no-inline" and call.inlined
-                  or name == "--collapse-module" and re.search(pattern, call.module) and outer.module == call.module):
+        elif not (
+            name == "--hide"
+            and re.search(pattern, call.name)
+            or name == "--no-inline"
+            and call.inlined
+            or name == "--collapse-module"
+            and re.search(pattern, call.module)
+            and outer.module == call.module
+        ):
             kept.append(call)
     if stack[-1].kind != p.MARKER and (not kept or kept[-1].kind == p.MARKER):
         kept.append(p.marker("[hidden]"))
@@ -100,7 +137,9 @@ def transformed(stack, name, pattern=None):
 
 def select(samples, options):
     names = [choices[0][0] for choices in TRANSFORMS]
-    transforms = sorted((option for option in options if option[0] in names), key=lambda o: o[0] != "--no-inline")
+    transforms = sorted(
+        (option for option in options if option[0] in names), key=lambda o: o[0] != "--no-inline"
+    )
     for sample in samples:
         stack = list(p.whole_stack(sample)) or [p.marker("[no stack]")]
         for transform in transforms:
@@ -110,7 +149,7 @@ def select(samples, options):
 
 
 def prefixes(path):
-    return [tuple(path[:length + 1]) for length in range(len(path))]
+    return [tuple(path[: length + 1]) for length in range(len(path))]
 
 
 def expected_keys(view, sample, stack):
@@ -127,24 +166,33 @@ def expected_keys(view, sample, stack):
         "cpu": lambda: [(str(sample.cpu),)],
         "tree": lambda: prefixes(path),
         "inverted": lambda: prefixes(path[::-1]),
-        "callers": lambda: [function_of(stack[i - 1]) if i else ("[no caller]", "") for i in calls_of_b[::-1]],
-        "caller tree": lambda: prefixes(path[calls_of_b[0] + 1::-1]) if calls_of_b else [],
+        "callers": lambda: [
+            function_of(stack[i - 1]) if i else ("[no caller]", "") for i in calls_of_b[::-1]
+        ],
+        "caller tree": lambda: prefixes(path[calls_of_b[0] + 1 :: -1]) if calls_of_b else [],
     }[view]()
 
 
 def reported_rows(rows):
     path = []
     for row in rows:
-        key = (row["name"], *(row[field] or "" for field in ("module", "pid", "tid", "inlined") if field in row))
+        key = (
+            row["name"],
+            *(row[field] or "" for field in ("module", "pid", "tid", "inlined") if field in row),
+        )
         if "depth" in row:
-            path[row["depth"]:] = [(*key[:2], row["inlined"])]
+            path[row["depth"] :] = [(*key[:2], row["inlined"])]
             key = tuple(path)
         yield key, [row["self"], row["total"]]
 
 
 def view_options(view):
-    return {"tree": ["--tree"], "inverted": ["--tree", "--invert"], "callers": ["--callers", "b"],
-            "caller tree": ["--callers", "b", "--tree"]}.get(view, ["--by", view])
+    return {
+        "tree": ["--tree"],
+        "inverted": ["--tree", "--invert"],
+        "callers": ["--callers", "b"],
+        "caller tree": ["--callers", "b", "--tree"],
+    }.get(view, ["--by", view])
 
 
 class Reference(TestCase):
