@@ -169,7 +169,7 @@ def expected_keys(view, sample, stack):
         "callers": lambda: [
             function_of(stack[i - 1]) if i else ("[no caller]", "") for i in calls_of_b[::-1]
         ],
-        "caller tree": lambda: prefixes(path[calls_of_b[0] + 1 :: -1]) if calls_of_b else [],
+        "caller tree": lambda: prefixes(path[calls_of_b[0] + 1::-1]) if calls_of_b else [],
     }[view]()
 
 
@@ -181,7 +181,7 @@ def reported_rows(rows):
             *(row[field] or "" for field in ("module", "pid", "tid", "inlined") if field in row),
         )
         if "depth" in row:
-            path[row["depth"] :] = [(*key[:2], row["inlined"])]
+            path[row["depth"]:] = [(*key[:2], row["inlined"])]
             key = tuple(path)
         yield key, [row["self"], row["total"]]
 
