@@ -31,8 +31,8 @@ struct unwind_space {
     size_t count;
 };
 
-// Returns NULL if there is no code at `address`.
-static inline const struct unwind_mapping *unwind_space_find(struct unwind_space space, uint64_t address)
+// The position of the first mapping that ends after `address`.
+static inline size_t unwind_space_search(struct unwind_space space, uint64_t address)
 {
     size_t low = 0, high = space.count;
     while (low < high) {
@@ -42,7 +42,14 @@ static inline const struct unwind_mapping *unwind_space_find(struct unwind_space
         else
             high = middle;
     }
-    return low < space.count && space.mappings[low].start <= address ? &space.mappings[low] : NULL;
+    return low;
+}
+
+// Returns NULL if there is no code at `address`.
+static inline const struct unwind_mapping *unwind_space_find(struct unwind_space space, uint64_t address)
+{
+    size_t at = unwind_space_search(space, address);
+    return at < space.count && space.mappings[at].start <= address ? &space.mappings[at] : NULL;
 }
 
 // The `size` bytes of machine code that end just before `offset`, or NULL.

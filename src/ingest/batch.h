@@ -1,0 +1,59 @@
+// What ingest has made of a stretch of events, on its way to the builder. Ingest must keep up with the kernel,
+// and so leaves the profile's tables, whose growth can take long, to another thread. Zero is an empty batch.
+#pragma once
+
+#include "ingest/modules.h"
+
+struct location {
+    struct code_module *module; // NULL for the marker of the quality in `offset`
+    uint64_t offset;
+};
+
+typedef VECTOR(struct location) location_vector;
+
+// Processes and threads are numbered from 1 in the order of their first entries. A later entry renames one.
+struct batch_process {
+    uint32_t number, pid;
+    char *name; // the batch's own
+};
+
+struct batch_thread {
+    uint32_t number, tid, process;
+    char name[PROCESS_NAME_SIZE];
+};
+
+// Most of a stack is the same as in the thread's sample before, so only the change is passed on.
+struct batch_sample {
+    struct sample sample; // without its stack; `thread` is a thread's number
+    uint32_t popped;      // frames to take off the thread's previous stack
+    uint32_t pushed;      // then how many of the batch's next locations to add
+};
+
+struct batch {
+    VECTOR(struct batch_process) processes;
+    VECTOR(struct batch_thread) threads;
+    VECTOR(struct batch_sample) samples;
+    location_vector locations;
+    VECTOR(struct code_module *) retired; // no later batch refers to these
+    bool lost_changes;                    // the kernel dropped news of mappings and processes
+};
+
+// Empties it and keeps its memory.
+static inline void batch_clear(struct batch *batch)
+{
+    VECTOR_EACH (process, &batch->processes)
+        free(process->name);
+    batch->processes.count = batch->threads.count = batch->samples.count = 0;
+    batch->locations.count = batch->retired.count = 0;
+    batch->lost_changes = false;
+}
+
+static inline void batch_free(struct batch *batch)
+{
+    batch_clear(batch);
+    VECTOR_FREE(&batch->processes);
+    VECTOR_FREE(&batch->threads);
+    VECTOR_FREE(&batch->samples);
+    VECTOR_FREE(&batch->locations);
+    VECTOR_FREE(&batch->retired);
+}

@@ -1,0 +1,333 @@
+#include "ingest/ingest.h"
+
+#include "ingest/tasks.h"
+#include "os/clock.h"
+
+// Reading stacks may take a third of the time; the rings need the rest.
+enum { REST_PER_READING_TIME = 2 };
+
+struct ingest {
+    int64_t period;
+    struct batch batch;
+    struct modules modules;
+    struct tasks tasks;
+    struct stack_walker walker;
+    location_vector stack;                // being put together, outermost first
+    VECTOR(struct task_thread *) watched; // those with cut samples of late
+    int64_t no_reading_before, retire_time;
+};
+
+struct ingest *ingest_create(const struct unwind_cpu *cpu, int64_t period)
+{
+    struct ingest *ingest = NEW(struct ingest);
+    ingest->period = period;
+    ingest->tasks.batch = &ingest->batch;
+    modules_init(&ingest->modules);
+    stack_walker_init(&ingest->walker, cpu);
+    return ingest;
+}
+
+void ingest_destroy(struct ingest *ingest)
+{
+    if (!ingest)
+        return;
+    tasks_free(&ingest->tasks);
+    modules_free(&ingest->modules);
+    stack_walker_free(&ingest->walker);
+    batch_free(&ingest->batch);
+    VECTOR_FREE(&ingest->stack);
+    VECTOR_FREE(&ingest->watched);
+    free(ingest);
+}
+
+static struct location location_of(const struct ingest *ingest, const struct unwind_frame *frame)
+{
+    // Generated code comes and goes at its addresses, so they tell nothing.
+    struct code_module *module = code_module_of(frame->module);
+    return (struct location){module, module == ingest->modules.anonymous ? 0 : frame->offset};
+}
+
+static void start_stack(struct ingest *ingest, enum quality quality)
+{
+    ingest->stack.count = 0;
+    if (quality_meanings[quality].marker)
+        VECTOR_PUSH(&ingest->stack, {NULL, quality});
+}
+
+// Puts `ingest->stack` in the batch, as the change from the thread's previous one.
+static void emit(struct ingest *ingest, struct task_thread *thread, struct sample sample)
+{
+    const location_vector *stack = &ingest->stack;
+    location_vector *previous = &thread->previous;
+    size_t kept = 0, shorter = MIN(stack->count, previous->count);
+    while (kept < shorter && memcmp(&stack->items[kept], &previous->items[kept], sizeof *stack->items) == 0)
+        kept++;
+    size_t pushed = stack->count - kept, size = pushed * sizeof *stack->items;
+    VECTOR_PUSH(&ingest->batch.samples, {sample, (uint32_t)(previous->count - kept), (uint32_t)pushed});
+    previous->count = kept;
+    if (pushed) {
+        memcpy(VECTOR_EXTEND(&ingest->batch.locations, pushed), stack->items + kept, size);
+        memcpy(VECTOR_EXTEND(previous, pushed), stack->items + kept, size);
+    }
+}
+
+// `is_in_exec` says that the thread has been found to be replacing its program.
+static void emit_judged(struct ingest *ingest, struct task_thread *thread, int64_t now, bool is_in_exec)
+{
+    for (const struct cut_sample *cut; (cut = joiner_take(&thread->joiner, now));) {
+        struct sample sample = cut->sample;
+        // Exec takes the old stack away before it says so. The kernel's frames are then all that there is.
+        bool is_kernel_only = is_in_exec && cut->had_no_stack && sample.quality != QUALITY_JOINED &&
+                              sample.time > thread->joiner.whole_time;
+        if (is_kernel_only)
+            sample.quality = QUALITY_EXACT;
+        start_stack(ingest, sample.quality);
+        for (size_t i = 0; i + 1 < cut->outer.length; i++)
+            VECTOR_PUSH(&ingest->stack, location_of(ingest, &cut->outer.lineage->frames.items[i]));
+        for (size_t i = is_kernel_only; i < cut->inner.count; i++)
+            VECTOR_PUSH(&ingest->stack, cut->inner.items[i]);
+        emit(ingest, thread, sample);
+    }
+}
+
+static void end_thread(struct ingest *ingest, uint32_t tid, bool is_in_exec)
+{
+    struct task_thread *thread = tasks_find_thread(&ingest->tasks, tid);
+    if (!thread)
+        return;
+    emit_judged(ingest, thread, INT64_MAX, is_in_exec);
+    for (size_t i = 0; thread->is_watched && i < ingest->watched.count; i++)
+        if (ingest->watched.items[i] == thread)
+            ingest->watched.items[i] = ingest->watched.items[--ingest->watched.count];
+    tasks_remove_thread(&ingest->tasks, thread);
+}
+
+// A thread whose birth was not announced is looked up, if it is still there.
+static struct task_thread *thread_of(struct ingest *ingest, struct event_origin origin)
+{
+    struct tasks *tasks = &ingest->tasks;
+    struct task_thread *thread = tasks_find_thread(tasks, origin.tid);
+    if (LIKELY(thread && thread->process->pid == origin.pid))
+        return thread;
+    end_thread(ingest, origin.tid, false);
+    char name[PROCESS_NAME_SIZE];
+    struct task_process *process = tasks_find_process(tasks, origin.pid);
+    if (!process) {
+        process = tasks_add_process(tasks, origin.pid, process_read_name(origin.pid, name) ? name : "[unknown]");
+        process->known_from = UINT64_MAX;
+    }
+    return tasks_add_thread(tasks, process, origin.tid, process_read_name(origin.tid, name) ? name : process->name);
+}
+
+void ingest_fork(struct ingest *ingest, struct event_origin origin, uint32_t parent_pid, uint32_t parent_tid)
+{
+    end_thread(ingest, origin.tid, false);
+    struct task_thread *parent = thread_of(ingest, (struct event_origin){.pid = parent_pid, .tid = parent_tid});
+    struct task_process *process = parent->process;
+    if (origin.pid != parent_pid) {
+        process = tasks_add_process(&ingest->tasks, origin.pid, parent->process->name);
+        address_space_copy(&process->space, &parent->process->space);
+        process->has_run = true;
+        process->known_from = parent->process->known_from;
+    }
+    tasks_add_thread(&ingest->tasks, process, origin.tid, parent->name);
+}
+
+void ingest_exec(struct ingest *ingest, struct event_origin origin, const char *name)
+{
+    end_thread(ingest, origin.tid, true);
+    tasks_add_thread(&ingest->tasks, tasks_add_process(&ingest->tasks, origin.pid, name), origin.tid, name);
+}
+
+void ingest_rename(struct ingest *ingest, struct event_origin origin, const char *name)
+{
+    tasks_rename_thread(&ingest->tasks, thread_of(ingest, origin), name);
+}
+
+void ingest_exit(struct ingest *ingest, struct event_origin origin)
+{
+    end_thread(ingest, origin.tid, false);
+}
+
+void ingest_map(struct ingest *ingest, struct event_origin origin, const struct process_mapping *mapping)
+{
+    struct task_process *process = thread_of(ingest, origin)->process;
+    struct unwind_mapping placed = modules_map(&ingest->modules, origin.tid, origin.time, mapping);
+    // The kernel cuts a process's name short. Its first file is its executable, which may have the rest.
+    const char *file = code_module_of(placed.module)->name;
+    size_t length = PROCESS_NAME_SIZE - 1;
+    if (!process->has_run && strlen(process->name) == length && strncmp(file, process->name, length) == 0)
+        tasks_rename_process(&ingest->tasks, process, file);
+    address_space_add(&process->space, placed);
+}
+
+void ingest_lose_changes(struct ingest *ingest)
+{
+    ingest->tasks.losses++;
+    ingest->batch.lost_changes = true;
+}
+
+struct relearning {
+    struct ingest *ingest;
+    struct event_origin origin;
+};
+
+static void relearn_mapping(void *context, const struct process_mapping *mapping)
+{
+    const struct relearning *relearning = context;
+    ingest_map(relearning->ingest, relearning->origin, mapping);
+}
+
+// No names are better than those of a program that the process may have replaced.
+static void relearn_process(struct ingest *ingest, struct task_process *process, struct event_origin origin)
+{
+    address_space_clear(&process->space);
+    process->known_from = ingest->tasks.losses;
+    process->has_run = true;
+    process_visit_mappings(origin.pid, relearn_mapping, &(struct relearning){ingest, origin});
+}
+
+static size_t read_live(uint32_t tid, uint64_t address, void *into, size_t size, int64_t *began, int64_t *ended)
+{
+    *began = clock_now();
+    size_t count = process_read(tid, address, into, size);
+    *ended = clock_now();
+    return count;
+}
+
+static struct join_context context_of(struct ingest *ingest, const struct task_thread *thread)
+{
+    return (struct join_context){&ingest->walker, address_space_view(&thread->process->space), ingest->period,
+                                 read_live, thread->tid};
+}
+
+static const enum quality quality_of_end[] = {
+    [UNWIND_WHOLE] = QUALITY_EXACT,
+    [UNWIND_NEEDS_MEMORY] = QUALITY_CUT_UNCONFIRMED,
+    [UNWIND_NEEDS_ROOM] = QUALITY_CUT_TOO_DEEP,
+    [UNWIND_NO_RULE] = QUALITY_BROKEN_NO_RULE,
+    [UNWIND_UNKNOWN_CODE] = QUALITY_BROKEN_UNKNOWN_CODE,
+    [UNWIND_BAD_FRAME] = QUALITY_BROKEN_BAD_FRAME,
+};
+
+static struct stack_walk walk_sample(struct ingest *ingest, struct task_process *process,
+                                     const struct raw_sample *raw)
+{
+    const struct stack_walk kernel_only = {.end = UNWIND_WHOLE};
+    if (!raw->registers)
+        return kernel_only;
+    struct unwind_state start = unwind_state_of(ingest->walker.cpu, raw->registers);
+    struct unwind_memory memory = {start.sp, raw->is_foreign ? (struct bytes){0} : raw->stack};
+    struct stack_walk walk =
+        stack_walker_walk(&ingest->walker, address_space_view(&process->space), memory, start, raw->registers);
+    // Until exec returns, the registers are still those of the program before.
+    if (!process->has_run && raw->kernel_count && (!walk.frames.count || !raw->stack.size))
+        return kernel_only;
+    process->has_run = true;
+    return walk;
+}
+
+static void append_frames(const struct ingest *ingest, location_vector *stack, const struct stack_walk *walk,
+                          const struct raw_sample *raw)
+{
+    struct location *next = VECTOR_EXTEND(stack, walk->frames.count + raw->kernel_count);
+    for (size_t i = walk->frames.count; i--;)
+        *next++ = location_of(ingest, &walk->frames.items[i]);
+    for (size_t i = raw->kernel_count; i--;)
+        *next++ = (struct location){ingest->modules.kernel, raw->kernel[i] - (i > 0)};
+}
+
+void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
+{
+    struct task_thread *thread = thread_of(ingest, raw->origin);
+    if (UNLIKELY(thread->process->known_from != ingest->tasks.losses))
+        relearn_process(ingest, thread->process, raw->origin);
+    struct stack_walk walk = walk_sample(ingest, thread->process, raw);
+    struct sample sample = {.time = raw->origin.time,
+                            .weight = (double)ingest->period,
+                            .thread = thread->number,
+                            .cpu = raw->origin.cpu,
+                            .quality = raw->is_foreign ? QUALITY_BROKEN_FOREIGN : quality_of_end[walk.end]};
+    struct join_context context = context_of(ingest, thread);
+
+    if (sample.quality == QUALITY_CUT_UNCONFIRMED) {
+        struct cut_sample cut = {.sample = sample, .had_no_stack = raw->kernel_count && !raw->stack.size};
+        append_frames(ingest, &cut.inner, &walk, raw);
+        joiner_add_cut(&thread->joiner, &context, cut, &walk);
+        if (!thread->is_watched)
+            VECTOR_PUSH(&ingest->watched, thread);
+        thread->is_watched = true;
+        return;
+    }
+    start_stack(ingest, sample.quality);
+    if (!walk.frames.count && walk.end != UNWIND_WHOLE)
+        VECTOR_PUSH(&ingest->stack, {ingest->modules.unknown, 0});
+    append_frames(ingest, &ingest->stack, &walk, raw);
+    emit(ingest, thread, sample);
+    joiner_add_whole(&thread->joiner, &context, sample.time,
+                     sample.quality == QUALITY_EXACT ? walk.frames : (struct frames){0});
+}
+
+uint32_t ingest_thread_number(struct ingest *ingest, struct event_origin origin)
+{
+    return thread_of(ingest, origin)->number;
+}
+
+bool ingest_thread_is_alive(const struct ingest *ingest, uint32_t tid, uint32_t number)
+{
+    const struct task_thread *thread = tasks_find_thread(&ingest->tasks, tid);
+    return thread && thread->number == number;
+}
+
+void ingest_unsampled(struct ingest *ingest, struct sample sample)
+{
+    VECTOR_PUSH(&ingest->batch.samples, {.sample = sample});
+}
+
+static void retire_modules(struct ingest *ingest, int64_t now)
+{
+    if (now < ingest->retire_time)
+        return;
+    ingest->retire_time = now + SECOND / 2;
+    for (struct code_module *module; (module = modules_retire_one(&ingest->modules, now));)
+        VECTOR_PUSH(&ingest->batch.retired, module);
+}
+
+int64_t ingest_attend(struct ingest *ingest, int64_t now)
+{
+    retire_modules(ingest, now);
+    if (!ingest->watched.count)
+        return INT64_MAX;
+    int64_t began = clock_now(), next = INT64_MAX;
+    if (began >= ingest->no_reading_before) {
+        VECTOR_EACH (thread, &ingest->watched) {
+            struct join_context context = context_of(ingest, *thread);
+            joiner_read(&(*thread)->joiner, &context, now);
+        }
+        ingest->no_reading_before = began + (clock_now() - began) * (1 + REST_PER_READING_TIME);
+    }
+    uint32_t random = hash_u64((uint64_t)began);
+    for (size_t i = ingest->watched.count; i--;) {
+        struct task_thread *thread = ingest->watched.items[i];
+        emit_judged(ingest, thread, now, false);
+        int64_t wanted = joiner_next_reading(&thread->joiner, ingest->period, now, random);
+        next = MIN(next, wanted);
+        thread->is_watched = !joiner_rest(&thread->joiner, now);
+        if (!thread->is_watched)
+            ingest->watched.items[i] = ingest->watched.items[--ingest->watched.count];
+    }
+    return MAX(next, ingest->no_reading_before);
+}
+
+void ingest_finish(struct ingest *ingest)
+{
+    VECTOR_EACH (thread, &ingest->watched)
+        emit_judged(ingest, *thread, INT64_MAX, false);
+}
+
+void ingest_swap_batch(struct ingest *ingest, struct batch *batch)
+{
+    struct batch gathered = ingest->batch;
+    ingest->batch = *batch;
+    *batch = gathered;
+}

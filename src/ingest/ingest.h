@@ -1,0 +1,53 @@
+// Turns a recorder's raw events into stacks. Events must come in time order across all CPUs, since they change
+// the address spaces that samples are walked in. One thread at a time may use an ingest.
+#pragma once
+
+#include "ingest/batch.h"
+#include "unwind/walker.h"
+
+struct ingest;
+
+// Who an event is about, and when.
+struct event_origin {
+    int64_t time;
+    uint32_t pid, tid;
+    uint16_t cpu;
+};
+
+struct raw_sample {
+    struct event_origin origin;
+    const uint64_t *registers; // by DWARF number; NULL if the thread has no user side just now
+    bool is_foreign;           // they are those of a 32-bit program
+    struct bytes stack;        // from the stack pointer up
+    const uint64_t *kernel;    // addresses, innermost first
+    size_t kernel_count;
+};
+
+// Each sample stands for `period` nanoseconds.
+MUST_USE struct ingest *ingest_create(const struct unwind_cpu *cpu, int64_t period);
+// Destroys the modules that batches point to. Accepts NULL.
+void ingest_destroy(struct ingest *ingest);
+
+// `origin` is the new thread, which is also a new process if its pid is not its parent's.
+void ingest_fork(struct ingest *ingest, struct event_origin origin, uint32_t parent_pid, uint32_t parent_tid);
+void ingest_exec(struct ingest *ingest, struct event_origin origin, const char *name);
+void ingest_rename(struct ingest *ingest, struct event_origin origin, const char *name);
+void ingest_exit(struct ingest *ingest, struct event_origin origin);
+void ingest_map(struct ingest *ingest, struct event_origin origin, const struct process_mapping *mapping);
+// Some of the events above were lost, so what is known of every process is in doubt.
+void ingest_lose_changes(struct ingest *ingest);
+
+void ingest_sample(struct ingest *ingest, const struct raw_sample *raw);
+// A number for the thread, which stays good after it has ended.
+uint32_t ingest_thread_number(struct ingest *ingest, struct event_origin origin);
+bool ingest_thread_is_alive(const struct ingest *ingest, uint32_t tid, uint32_t number);
+// Time that has no stack. `sample.thread` is a thread's number, and its quality says why.
+void ingest_unsampled(struct ingest *ingest, struct sample sample);
+
+// Call when all events up to `now` are in. Reads the live stacks of threads whose samples are being cut, and
+// returns when it wants to be called again, or INT64_MAX.
+int64_t ingest_attend(struct ingest *ingest, int64_t now);
+// Passes on the samples that still wait to be joined.
+void ingest_finish(struct ingest *ingest);
+// Trades what has gathered for `*batch`, which must be empty.
+void ingest_swap_batch(struct ingest *ingest, struct batch *batch);

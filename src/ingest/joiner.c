@@ -1,0 +1,272 @@
+#include "ingest/joiner.h"
+
+#define VERDICT_DELAY (400 * MILLISECOND)
+#define LONGEST_GAP (50 * MILLISECOND) // of the thread's time, between the two sightings
+#define READING_INTERVAL MILLISECOND   // at most, while a thread's samples are being cut
+#define SAMPLE_LATENCY (20 * MICROSECOND)
+#define ALERT_AFTER_CUT (30 * MILLISECOND)
+#define REST_AFTER (3 * SECOND)
+#define READING_MARGIN (64 * KIB) // for the stack to grow into before the next sample
+#define LARGEST_READING (64 * MIB)
+
+enum { PAGE = 4096, FIRST_FRAME_SIZE = 256 };
+
+// What only a thread with cut samples needs.
+struct deep_stack {
+    struct outer_history history;
+    struct stack_reading readings[2]; // the later first
+    uint64_t low, high;               // what to read
+    struct unwind_state cut;          // of the latest cut sample
+    uint64_t missing_address;
+    int64_t cut_time;
+};
+
+static int64_t clock_at(const struct joiner *joiner, int64_t period, int64_t time)
+{
+    // A thread that had run for longer would have been sampled.
+    return joiner->clock + MIN(time - joiner->sample_time, period + SAMPLE_LATENCY);
+}
+
+static void advance_clock(struct joiner *joiner, int64_t period, int64_t time)
+{
+    joiner->clock = clock_at(joiner, period, time);
+    joiner->sample_time = time;
+}
+
+static bool is_same_state(struct unwind_state a, struct unwind_state b)
+{
+    return a.pc == b.pc && a.sp == b.sp && a.fp == b.fp && a.made_call == b.made_call;
+}
+
+static struct stack_walk walk_reading(struct deep_stack *deep, const struct join_context *context,
+                                      struct stack_reading *reading, struct unwind_state cut)
+{
+    struct unwind_memory memory = {reading->address, {reading->bytes.items, reading->bytes.count}};
+    struct stack_walk walk = stack_walker_walk(context->walker, context->space, memory, cut, NULL);
+    outer_frames_release(&reading->walked);
+    if (walk.end == UNWIND_WHOLE)
+        reading->walked = outer_history_see(&deep->history, walk.frames, reading->clock);
+    reading->is_walked = true;
+    reading->walked_from = cut;
+    return walk;
+}
+
+static struct outer_frames see_in_reading(struct deep_stack *deep, const struct join_context *context,
+                                          struct stack_reading *reading, struct unwind_state cut)
+{
+    if (!reading->is_walked || !is_same_state(reading->walked_from, cut))
+        walk_reading(deep, context, reading, cut);
+    return outer_frames_share(reading->walked);
+}
+
+static struct outer_frames see_in_whole(struct joiner *joiner, struct unwind_state cut)
+{
+    VECTOR_EACH (frame, &joiner->whole)
+        if (frame->sp == cut.sp && frame->pc == cut.pc) {
+            struct frames outer = {frame, joiner->whole.count - (size_t)(frame - joiner->whole.items)};
+            return outer_history_see(&joiner->deep->history, outer, joiner->whole_clock);
+        }
+    return (struct outer_frames){0};
+}
+
+// Keeps the earlier sighting only if the later one, which it takes, agrees.
+static void confirm(struct cut_sample *cut, struct outer_frames later, int64_t later_clock)
+{
+    cut->gap = later_clock - cut->earlier_clock;
+    if (!outer_frames_equal(cut->outer, later) || cut->gap > LONGEST_GAP)
+        outer_frames_release(&cut->outer);
+    outer_frames_release(&later);
+}
+
+static void confirm_by_reading(struct joiner *joiner, const struct join_context *context,
+                               struct stack_reading *reading)
+{
+    for (; joiner->sighted < joiner->waiting.count; joiner->sighted++) {
+        struct cut_sample *cut = &joiner->waiting.items[joiner->sighted];
+        if (cut->sample.time >= reading->began)
+            break;
+        if (cut->outer.lineage)
+            confirm(cut, see_in_reading(joiner->deep, context, reading, cut->cut), reading->clock);
+    }
+}
+
+void joiner_add_whole(struct joiner *joiner, const struct join_context *context, int64_t time,
+                      struct frames frames)
+{
+    advance_clock(joiner, context->period, time);
+    joiner->whole.count = 0;
+    if (frames.count)
+        memcpy(VECTOR_EXTEND(&joiner->whole, frames.count), frames.items, frames.count * sizeof *frames.items);
+    joiner->whole_time = time;
+    joiner->whole_clock = joiner->clock;
+    if (!joiner->deep)
+        return;
+    for (; joiner->sighted < joiner->waiting.count; joiner->sighted++) {
+        struct cut_sample *cut = &joiner->waiting.items[joiner->sighted];
+        confirm(cut, see_in_whole(joiner, cut->cut), joiner->clock);
+    }
+    joiner->deep->history.stretch++;
+}
+
+static void plan_reading(struct deep_stack *deep, const struct stack_walk *walk)
+{
+    // Only the stack above the sample's own frames is sure to be mapped.
+    uint64_t needed = walk->missing_address, sp = walk->frames.items[0].sp;
+    uint64_t low = (needed - sp < LARGEST_READING ? MAX(sp, needed - READING_MARGIN) : needed) & ~(uint64_t)(PAGE - 1);
+    bool is_same_stack = needed < deep->high && deep->high - needed < LARGEST_READING;
+    deep->low = is_same_stack && low - deep->low < 4 * READING_MARGIN ? deep->low : low;
+    deep->high = is_same_stack ? deep->high : needed + READING_MARGIN;
+    deep->cut = walk->last;
+    deep->missing_address = needed;
+}
+
+void joiner_add_cut(struct joiner *joiner, const struct join_context *context, struct cut_sample cut,
+                    const struct stack_walk *walk)
+{
+    int64_t time = cut.sample.time;
+    advance_clock(joiner, context->period, time);
+    if (!joiner->deep)
+        joiner->deep = NEW(struct deep_stack);
+    struct deep_stack *deep = joiner->deep;
+    plan_reading(deep, walk);
+    deep->cut_time = time;
+    cut.cut = walk->last;
+    cut.clock = joiner->clock;
+
+    struct stack_reading *latest = &deep->readings[0], *earlier = latest->ended < time ? latest : latest + 1;
+    if (earlier->ended < time && earlier->began > joiner->whole_time) {
+        cut.outer = see_in_reading(deep, context, earlier, cut.cut);
+        cut.earlier_clock = earlier->clock;
+    } else {
+        cut.outer = see_in_whole(joiner, cut.cut);
+        cut.earlier_clock = joiner->whole_clock;
+    }
+    VECTOR_PUSH(&joiner->waiting, cut);
+    confirm_by_reading(joiner, context, latest);
+}
+
+static bool is_being_cut(const struct joiner *joiner, int64_t period, int64_t now)
+{
+    return joiner->deep->cut_time == joiner->sample_time && now - joiner->sample_time < 2 * MAX(period, READING_INTERVAL);
+}
+
+// Returns whether a larger reading may get further.
+static bool take_reading(struct joiner *joiner, const struct join_context *context, struct stack_reading *reading)
+{
+    struct deep_stack *deep = joiner->deep;
+    size_t size = deep->high - deep->low;
+    VECTOR_RESERVE(&reading->bytes, size);
+    reading->address = deep->low;
+    reading->bytes.count =
+        context->read(context->tid, deep->low, reading->bytes.items, size, &reading->began, &reading->ended);
+    reading->clock = clock_at(joiner, context->period, reading->began);
+    struct stack_walk walk = walk_reading(deep, context, reading, deep->cut);
+    if (walk.end == UNWIND_WHOLE) {
+        uint64_t top = walk.last.sp + FIRST_FRAME_SIZE;
+        if (top > deep->missing_address)
+            deep->high = MIN(deep->high, top);
+        return false;
+    }
+    uint64_t needed_page = deep->missing_address & ~(uint64_t)(PAGE - 1);
+    if (deep->low + reading->bytes.count <= needed_page && deep->low < needed_page) {
+        deep->low = needed_page; // the margin was not mapped
+        return true;
+    }
+    if (walk.end != UNWIND_NEEDS_MEMORY || reading->bytes.count < size || walk.missing_address < deep->high - 8 ||
+        walk.missing_address - deep->low >= LARGEST_READING || size >= LARGEST_READING)
+        return false;
+    deep->high = MAX(walk.missing_address + READING_MARGIN, deep->low + MIN(2 * size, LARGEST_READING));
+    return true;
+}
+
+void joiner_read(struct joiner *joiner, const struct join_context *context, int64_t now)
+{
+    struct deep_stack *deep = joiner->deep;
+    if (!deep || (joiner->sighted == joiner->waiting.count && !is_being_cut(joiner, context->period, now)))
+        return;
+    struct stack_reading reading = deep->readings[1];
+    while (take_reading(joiner, context, &reading))
+        continue;
+    deep->readings[1] = deep->readings[0];
+    deep->readings[0] = reading;
+    confirm_by_reading(joiner, context, &deep->readings[0]);
+}
+
+int64_t joiner_next_reading(const struct joiner *joiner, int64_t period, int64_t now, uint32_t random)
+{
+    if (!joiner->deep || now - joiner->deep->cut_time > MAX(ALERT_AFTER_CUT, 2 * period))
+        return INT64_MAX;
+    // A reading right after a sample loses least. Between those comes one at a random moment, or a program
+    // whose rhythm matches the sampling would always be seen in the same state.
+    int64_t since_due = (now - joiner->sample_time - SAMPLE_LATENCY + period) % period, until_due = period - since_due;
+    int64_t probe = READING_INTERVAL / 10 + random % (READING_INTERVAL * 8 / 10);
+    bool has_probed = joiner->deep->readings[1].began > joiner->sample_time;
+    if (period < READING_INTERVAL / 2)
+        return now + probe;
+    if (is_being_cut(joiner, period, now) && (!has_probed || until_due > READING_INTERVAL))
+        return now + MIN(probe, until_due);
+    return now + until_due;
+}
+
+static void discard(struct cut_sample *cut)
+{
+    VECTOR_FREE(&cut->inner);
+    outer_frames_release(&cut->outer);
+}
+
+const struct cut_sample *joiner_take(struct joiner *joiner, int64_t now)
+{
+    struct cut_sample *cut = joiner->judged < joiner->waiting.count ? &joiner->waiting.items[joiner->judged] : NULL;
+    if (!cut || cut->sample.time > now - VERDICT_DELAY) {
+        if (!joiner->judged)
+            return NULL;
+        for (size_t i = 0; i < joiner->judged; i++)
+            discard(&joiner->waiting.items[i]);
+        joiner->waiting.count -= joiner->judged;
+        memmove(joiner->waiting.items, joiner->waiting.items + joiner->judged, joiner->waiting.count * sizeof *cut);
+        joiner->sighted -= joiner->judged;
+        joiner->judged = 0;
+        return NULL;
+    }
+    if (joiner->judged++ == joiner->sighted) {
+        confirm(cut, (struct outer_frames){0}, cut->clock);
+        joiner->sighted++;
+    }
+    if (outer_history_is_unsteady(&joiner->deep->history, cut->cut.sp, cut->clock, MAX(cut->gap, READING_INTERVAL))) {
+        outer_frames_release(&cut->outer);
+        cut->sample.quality = QUALITY_CUT_UNSTEADY;
+    } else {
+        cut->sample.quality = cut->outer.lineage ? QUALITY_JOINED : QUALITY_CUT_UNCONFIRMED;
+    }
+    return cut;
+}
+
+static void free_deep(struct joiner *joiner)
+{
+    if (!joiner->deep)
+        return;
+    for (size_t i = 0; i < COUNT_OF(joiner->deep->readings); i++) {
+        buffer_free(&joiner->deep->readings[i].bytes);
+        outer_frames_release(&joiner->deep->readings[i].walked);
+    }
+    outer_history_free(&joiner->deep->history);
+    free(joiner->deep);
+    joiner->deep = NULL;
+    VECTOR_EACH (cut, &joiner->waiting)
+        discard(cut);
+    VECTOR_FREE(&joiner->waiting);
+}
+
+bool joiner_rest(struct joiner *joiner, int64_t now)
+{
+    if (joiner->deep && (joiner->waiting.count || now - joiner->deep->cut_time < REST_AFTER))
+        return false;
+    free_deep(joiner);
+    return true;
+}
+
+void joiner_free(struct joiner *joiner)
+{
+    free_deep(joiner);
+    VECTOR_FREE(&joiner->whole);
+}

@@ -1,0 +1,101 @@
+#include "ingest/outer_history.h"
+
+// How long a detour casts doubt. A habit that goes unseen in N sightings misleads at most about one in e × N.
+#define DOUBT_LASTS (2 * SECOND)
+
+static void release(struct lineage *lineage)
+{
+    if (!lineage || --lineage->users)
+        return;
+    VECTOR_FREE(&lineage->frames);
+    free(lineage);
+}
+
+// The outermost of `frames` that the lineage contradicts, or NULL.
+static const struct unwind_frame *first_difference(const struct lineage *lineage, struct frames frames)
+{
+    size_t shared = MIN(lineage->frames.count, frames.count);
+    for (size_t i = 0; i < shared; i++) {
+        const struct unwind_frame *frame = &frames.items[frames.count - 1 - i];
+        if (memcmp(frame, &lineage->frames.items[i], sizeof *frame) != 0)
+            return frame;
+    }
+    return NULL;
+}
+
+static void note_detour(struct outer_history *history, int64_t clock, int64_t duration, uint64_t sp)
+{
+    size_t class = (size_t)(63 - __builtin_clzll((uint64_t)duration / MICROSECOND | 1));
+    struct detour *worst = &history->detours[MIN(class, DETOUR_CLASSES - 1)];
+    if (worst->sp && clock - worst->seen < DOUBT_LASTS)
+        *worst = (struct detour){clock, MIN(duration, worst->duration), MAX(sp, worst->sp)};
+    else
+        *worst = (struct detour){clock, duration, sp};
+}
+
+struct outer_frames outer_history_see(struct outer_history *history, struct frames frames, int64_t clock)
+{
+    struct lineage **recent = history->recent, *latest = recent[0];
+    const struct unwind_frame *change = latest ? first_difference(latest, frames) : NULL;
+    size_t at = change ? 1 : 0;
+    while (change && at < REMEMBERED_LINEAGES && recent[at] && first_difference(recent[at], frames))
+        at++;
+    if (at == REMEMBERED_LINEAGES) {
+        release(recent[--at]);
+        recent[at] = NULL;
+    }
+    bool is_known = recent[at];
+    if (!is_known) {
+        recent[at] = NEW(struct lineage);
+        recent[at]->users = 1;
+    }
+    struct lineage *lineage = recent[at];
+    for (size_t i = lineage->frames.count; i < frames.count; i++)
+        VECTOR_PUSH(&lineage->frames, frames.items[frames.count - 1 - i]);
+
+    // A second look at an old sighting tells nothing of the order of events.
+    if (!latest || clock >= latest->last_seen) {
+        if (change && is_known && lineage->stretch == history->stretch)
+            note_detour(history, clock, clock - lineage->last_seen, change->sp);
+        lineage->last_seen = clock;
+        lineage->stretch = history->stretch;
+        memmove(recent + 1, recent, at * sizeof(struct lineage *));
+        recent[0] = lineage;
+    }
+    return outer_frames_share((struct outer_frames){lineage, frames.count});
+}
+
+bool outer_history_is_unsteady(const struct outer_history *history, uint64_t sp, int64_t clock, int64_t gap)
+{
+    for (const struct detour *detour = history->detours; detour < history->detours + DETOUR_CLASSES; detour++)
+        if (detour->sp > sp && clock - detour->seen < DOUBT_LASTS && detour->duration < 2 * gap)
+            return true;
+    return false;
+}
+
+void outer_history_free(struct outer_history *history)
+{
+    for (size_t i = 0; i < REMEMBERED_LINEAGES; i++)
+        release(history->recent[i]);
+    *history = (struct outer_history){0};
+}
+
+struct outer_frames outer_frames_share(struct outer_frames outer)
+{
+    if (outer.lineage)
+        outer.lineage->users++;
+    return outer;
+}
+
+bool outer_frames_equal(struct outer_frames a, struct outer_frames b)
+{
+    return a.lineage && b.lineage && a.length == b.length &&
+           (a.lineage == b.lineage ||
+            memcmp(a.lineage->frames.items, b.lineage->frames.items, a.length * sizeof(struct unwind_frame)) == 0);
+}
+
+void outer_frames_release(struct outer_frames *outer)
+{
+    release(outer->lineage);
+    *outer = (struct outer_frames){0};
+}

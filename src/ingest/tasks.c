@@ -1,0 +1,116 @@
+#include "ingest/tasks.h"
+
+#include <stdio.h>
+
+static struct index_slot *table_slot(const struct task_table *table, uint32_t id)
+{
+    uint32_t hash = hash_u64(id);
+    INDEX_PROBE (slot, &table->index, hash)
+        if (table->entries.items[slot->id].id == id)
+            return slot;
+    return NULL;
+}
+
+static void *table_find(const struct task_table *table, uint32_t id)
+{
+    const struct index_slot *slot = table_slot(table, id);
+    return slot ? table->entries.items[slot->id].task : NULL;
+}
+
+static void table_remove(struct task_table *table, uint32_t id)
+{
+    struct index_slot *slot = table_slot(table, id);
+    if (!slot)
+        return;
+    table->entries.items[slot->id].task = NULL;
+    VECTOR_PUSH(&table->free_entries, slot->id);
+    index_remove(&table->index, slot);
+}
+
+static void table_put(struct task_table *table, uint32_t id, void *task)
+{
+    table_remove(table, id);
+    uint32_t at = table->free_entries.count ? table->free_entries.items[--table->free_entries.count]
+                                            : (uint32_t)MAX(table->entries.count, 1);
+    VECTOR_COVER(&table->entries, (size_t)at + 1);
+    table->entries.items[at] = (struct task_entry){id, task};
+    index_add(&table->index, hash_u64(id), at);
+}
+
+static void table_free(struct task_table *table)
+{
+    VECTOR_FREE(&table->entries);
+    VECTOR_FREE(&table->free_entries);
+    index_free(&table->index);
+}
+
+struct task_process *tasks_find_process(const struct tasks *tasks, uint32_t pid)
+{
+    return table_find(&tasks->processes, pid);
+}
+
+struct task_thread *tasks_find_thread(const struct tasks *tasks, uint32_t tid)
+{
+    return table_find(&tasks->threads, tid);
+}
+
+void tasks_rename_process(struct tasks *tasks, struct task_process *process, const char *name)
+{
+    char *copy = text_copy(name);
+    free(process->name);
+    process->name = copy;
+    VECTOR_PUSH(&tasks->batch->processes, {process->number, process->pid, text_copy(copy)});
+}
+
+void tasks_rename_thread(struct tasks *tasks, struct task_thread *thread, const char *name)
+{
+    struct batch_thread entry = {.number = thread->number, .tid = thread->tid, .process = thread->process->number};
+    snprintf(entry.name, sizeof entry.name, "%s", name);
+    memcpy(thread->name, entry.name, sizeof entry.name);
+    VECTOR_PUSH(&tasks->batch->threads, entry);
+}
+
+struct task_process *tasks_add_process(struct tasks *tasks, uint32_t pid, const char *name)
+{
+    struct task_process *process = NEW(struct task_process);
+    *process = (struct task_process){.pid = pid, .number = ++tasks->process_count, .known_from = tasks->losses};
+    tasks_rename_process(tasks, process, name);
+    table_put(&tasks->processes, pid, process);
+    return process;
+}
+
+struct task_thread *tasks_add_thread(struct tasks *tasks, struct task_process *process, uint32_t tid,
+                                     const char *name)
+{
+    struct task_thread *thread = NEW(struct task_thread);
+    *thread = (struct task_thread){.tid = tid, .number = ++tasks->thread_count, .process = process};
+    process->thread_count++;
+    tasks_rename_thread(tasks, thread, name);
+    table_put(&tasks->threads, tid, thread);
+    return thread;
+}
+
+void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread)
+{
+    struct task_process *process = thread->process;
+    table_remove(&tasks->threads, thread->tid);
+    joiner_free(&thread->joiner);
+    VECTOR_FREE(&thread->previous);
+    free(thread);
+    if (--process->thread_count)
+        return;
+    if (tasks_find_process(tasks, process->pid) == process)
+        table_remove(&tasks->processes, process->pid);
+    address_space_clear(&process->space);
+    free(process->name);
+    free(process);
+}
+
+void tasks_free(struct tasks *tasks)
+{
+    VECTOR_EACH (entry, &tasks->threads.entries)
+        if (entry->task)
+            tasks_remove_thread(tasks, entry->task);
+    table_free(&tasks->threads);
+    table_free(&tasks->processes);
+}

@@ -1,0 +1,55 @@
+// The processes and threads that are alive. Their births and names are announced in a batch.
+#pragma once
+
+#include "ingest/address_space.h"
+#include "ingest/joiner.h"
+
+struct task_process {
+    uint32_t pid, number;
+    size_t thread_count;
+    char *name;
+    address_space space;
+    bool has_run;        // since its exec, it has been seen in its own code
+    uint64_t known_from; // the `losses` of the tasks when its mappings were last known in full
+};
+
+struct task_thread {
+    uint32_t tid, number;
+    struct task_process *process;
+    char name[PROCESS_NAME_SIZE];
+    location_vector previous; // the stack last put in a batch
+    struct joiner joiner;
+    bool is_watched;
+};
+
+// Finds live things by the kernel's ids, which are reused.
+struct task_table {
+    VECTOR(struct task_entry {
+        uint32_t id;
+        void *task;
+    }) entries; // from 1
+    u32_vector free_entries;
+    struct index index;
+};
+
+// Zero but for `batch` is an empty set.
+struct tasks {
+    struct batch *batch;
+    struct task_table processes, threads;
+    uint32_t process_count, thread_count; // ever
+    uint64_t losses;
+};
+
+struct task_process *tasks_find_process(const struct tasks *tasks, uint32_t pid);
+struct task_thread *tasks_find_thread(const struct tasks *tasks, uint32_t tid);
+
+// Takes the place of any process with that pid, which lives on until its threads have ended.
+struct task_process *tasks_add_process(struct tasks *tasks, uint32_t pid, const char *name);
+// No thread with that tid may be alive.
+struct task_thread *tasks_add_thread(struct tasks *tasks, struct task_process *process, uint32_t tid,
+                                     const char *name);
+void tasks_rename_process(struct tasks *tasks, struct task_process *process, const char *name);
+void tasks_rename_thread(struct tasks *tasks, struct task_thread *thread, const char *name);
+// A process ends with its last thread.
+void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread);
+void tasks_free(struct tasks *tasks);

@@ -1,0 +1,82 @@
+#include "os/child.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SIGNAL_STATUS_BASE = 128, EXEC_FAILED = 127 };
+
+static _Noreturn void run_when_released(char *const *argv, bool output_to_errors, int gate)
+{
+    char go;
+    if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
+        if (output_to_errors)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
+        execvp(argv[0], argv);
+        int failure = errno;
+        send(gate, &failure, sizeof failure, MSG_NOSIGNAL);
+    }
+    _exit(EXEC_FAILED);
+}
+
+struct error *child_create(char *const *argv, bool output_to_errors, struct child *child)
+{
+    int gate[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0)
+        return error_os(errno, "starting %s", argv[0]);
+    pid_t pid = fork();
+    int failure = errno;
+    close(gate[pid == 0 ? 0 : 1]);
+    if (pid == 0)
+        run_when_released(argv, output_to_errors, gate[1]);
+    if (pid < 0) {
+        close(gate[0]);
+        return error_os(failure, "starting %s", argv[0]);
+    }
+    signal(SIGCHLD, SIG_DFL); // were it ignored, the kernel would throw the status away
+    *child = (struct child){.pid = pid, .gate = gate[0]};
+    return NULL;
+}
+
+static bool reap(struct child *child, int options)
+{
+    int status;
+    struct rusage usage;
+    if (child->has_ended || TEMP_FAILURE_RETRY(wait4(child->pid, &status, options, &usage)) != child->pid)
+        return child->has_ended;
+    child->has_ended = true;
+    child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    child->status = child->signal ? SIGNAL_STATUS_BASE + child->signal : WEXITSTATUS(status);
+    child->cpu_time = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+                      (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
+    return true;
+}
+
+int child_release(struct child *child)
+{
+    int failure = 0;
+    send(child->gate, "", 1, MSG_NOSIGNAL);
+    // A successful exec closes the other end.
+    if (TEMP_FAILURE_RETRY(read(child->gate, &failure, sizeof failure)) == sizeof failure)
+        reap(child, 0);
+    close(child->gate);
+    child->gate = -1;
+    return failure;
+}
+
+bool child_poll(struct child *child)
+{
+    return reap(child, WNOHANG);
+}
+
+void child_abandon(struct child *child)
+{
+    if (!child->pid || child->gate < 0)
+        return;
+    close(child->gate);
+    child->gate = -1;
+    reap(child, 0);
+}

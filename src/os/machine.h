@@ -1,0 +1,19 @@
+// The kernel's settings and limits, as they bear on recording. Nothing here changes a setting.
+#pragma once
+
+#include "base/vector.h"
+
+// The number in /proc/sys/kernel/NAME, or `fallback` if it cannot be read.
+int64_t machine_setting(const char *name, int64_t fallback);
+// Appends the number of each CPU that is online.
+void machine_online_cpus(u32_vector *cpus);
+// Whether a seccomp filter watches this process's system calls.
+bool machine_has_seccomp_filter(void);
+
+// Lifts this process's soft limits on open files and locked memory to the hard ones. Processes that were
+// started earlier keep theirs.
+void machine_raise_limits(void);
+// Asks the scheduler to run the calling thread as soon as it wakes, and to wake it on time.
+void machine_make_thread_prompt(void);
+// Asks the scheduler never to interrupt another thread for the calling one.
+void machine_make_thread_patient(void);

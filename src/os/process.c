@@ -1,0 +1,86 @@
+#include "os/process.h"
+
+#include "base/memory.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+size_t process_read(uint32_t pid, uint64_t address, void *into, size_t size)
+{
+    struct iovec ours = {into, size}, theirs = {(void *)address, size}; // NOLINT(performance-no-int-to-ptr)
+    ssize_t count = process_vm_readv((pid_t)pid, &ours, 1, &theirs, 1, 0);
+    return count > 0 ? (size_t)count : 0;
+}
+
+static char *route_to(uint32_t pid, const struct process_mapping *mapping, int route)
+{
+    switch (route) {
+    case 0:
+        return text_format("/proc/%" PRIu32 "/root%s", pid, mapping->path);
+    case 1: // once the process has ended
+        return text_copy(mapping->path);
+    case 2: // the last two reach a deleted file, this one for root alone
+        return text_format("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end);
+    default:
+        return text_format("/proc/%" PRIu32 "/exe", pid);
+    }
+}
+
+int process_open_mapped(uint32_t pid, const struct process_mapping *mapping, int route)
+{
+    // Opening a FIFO or a device can block or act, so look first.
+    AUTO_FREE char *path = route_to(pid, mapping, route);
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+static FILE *open_in_proc(uint32_t pid, const char *name)
+{
+    AUTO_FREE char *path = text_format("/proc/%" PRIu32 "/%s", pid, name);
+    return fopen(path, "re");
+}
+
+void process_visit_mappings(uint32_t pid, void (*visit)(void *context, const struct process_mapping *mapping),
+                            void *context)
+{
+    FILE *maps = open_in_proc(pid, "maps");
+    if (!maps)
+        return;
+    AUTO_FREE char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, maps) > 0;) {
+        struct process_mapping mapping = {0};
+        char access[5];
+        unsigned major, minor;
+        int path_at = 0;
+        line[strcspn(line, "\n")] = '\0';
+        // NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &mapping.start,
+                   &mapping.end, access, &mapping.offset, &major, &minor, &mapping.inode, &path_at) != 7 ||
+            access[2] != 'x')
+            continue;
+        mapping.device = makedev(major, minor);
+        mapping.path = line + path_at;
+        visit(context, &mapping);
+    }
+    fclose(maps);
+}
+
+bool process_read_name(uint32_t tid, char name[PROCESS_NAME_SIZE])
+{
+    FILE *file = open_in_proc(tid, "comm");
+    if (!file)
+        return false;
+    bool has_name = fgets(name, PROCESS_NAME_SIZE, file);
+    fclose(file);
+    if (has_name)
+        name[strcspn(name, "\n")] = '\0';
+    return has_name;
+}

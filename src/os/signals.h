@@ -1,0 +1,26 @@
+// The signals that reach wick while it runs a command.
+//
+// A signal sent to wick alone was meant for the command and is passed on. One sent to the whole process group,
+// as Ctrl-C is, has reached the command already, and a second copy would tell many programs to skip their
+// clean-up. The kernel does not say which it was, so a witness process stands in the group to be asked.
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+struct signals {
+    int fd; // readable when a signal waits
+    pid_t witness;
+    int line; // a socket to the witness
+};
+
+// Blocks the signals for the calling thread and those that it starts later. Should wick be killed before
+// signals_close, the witness writes `last_words` to standard error, unless that is NULL.
+MUST_USE struct error *signals_open(const char *last_words, struct signals *signals);
+void signals_close(struct signals *signals); // accepts zero
+
+// The next waiting signal, or 0. It has been passed on to `command` if need be, unless `command` is 0.
+int signals_take(struct signals *signals, pid_t command);
+// Stops wick as SIGTSTP would have, and returns when it is continued.
+void signals_suspend(void);
