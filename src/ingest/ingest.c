@@ -201,7 +201,7 @@ static struct join_context context_of(struct ingest *ingest, const struct task_t
                                  read_live, thread->tid};
 }
 
-static const enum quality quality_of_end[] = {
+static const uint8_t quality_of_end[] = {
     [UNWIND_WHOLE] = QUALITY_EXACT,
     [UNWIND_NEEDS_MEMORY] = QUALITY_CUT_UNCONFIRMED,
     [UNWIND_NEEDS_ROOM] = QUALITY_CUT_TOO_DEEP,

@@ -1,0 +1,99 @@
+#include "ingest/assembler.h"
+
+#include "profile/builder.h"
+
+enum { MOST_NOTES_ON_UNREAD_MODULES = 5 };
+
+// Rows are added in the order of their numbers, so a number is also the row's id.
+static void add_tasks(struct profile *profile, const struct batch *batch)
+{
+    VECTOR_EACH (entry, &batch->processes) {
+        struct process process = {entry->pid, profile_add_text(profile, entry->name)};
+        if (entry->number < profile->processes.count)
+            profile->processes.items[entry->number] = process;
+        else
+            profile_add_process(profile, process);
+    }
+    VECTOR_EACH (entry, &batch->threads) {
+        struct thread thread = {entry->tid, entry->process, profile_add_text(profile, entry->name)};
+        if (entry->number < profile->threads.count)
+            profile->threads.items[entry->number] = thread;
+        else
+            profile_add_thread(profile, thread);
+    }
+}
+
+static module_id add_module(struct assembler *assembler, const struct code_module *module)
+{
+    struct profile *profile = assembler->profile;
+    if (module->problem && ++assembler->unread_modules <= MOST_NOTES_ON_UNREAD_MODULES)
+        profile_add_note(profile, "%s. Its code has no names, and stacks may break there.", module->problem);
+    else if (module->problem)
+        profile_add_note(profile, "More files could not be read; wick info lists the modules without names.");
+    struct module row = {.name = profile_add_text(profile, module->name), .kind = module->kind};
+    row.path = profile_add_text(profile, module->path);
+    row.build_id = profile_add_text(profile, module->identity);
+    return profile_add_module(profile, row);
+}
+
+static frame_id add_frame(struct assembler *assembler, struct location location)
+{
+    struct profile *profile = assembler->profile;
+    if (!location.module)
+        return profile_add_marker(profile, quality_meanings[location.offset].marker);
+    size_t id = location.module->unwind.id, known_frames = profile->frames.count;
+    VECTOR_COVER(&assembler->module_ids, id + 1);
+    if (!assembler->module_ids.items[id])
+        assembler->module_ids.items[id] = add_module(assembler, location.module);
+    frame_id frame =
+        profile_add_frame(profile, (struct frame){.offset = location.offset, .module = assembler->module_ids.items[id]});
+    if (frame == known_frames)
+        VECTOR_PUSH(&assembler->naming, {location.module, frame, location.offset});
+    return frame;
+}
+
+static stack_id add_stack(struct assembler *assembler, const struct batch_sample *entry,
+                          const struct location *locations)
+{
+    struct profile *profile = assembler->profile;
+    stack_id *previous = &assembler->previous_stacks.items[entry->sample.thread], stack = *previous;
+    for (uint32_t i = 0; i < entry->popped; i++)
+        stack = profile->stacks.items[stack].parent;
+    for (uint32_t i = 0; i < entry->pushed; i++)
+        stack = profile_add_stack(profile, stack, add_frame(assembler, locations[i]));
+    return *previous = stack;
+}
+
+void assembler_add(struct assembler *assembler, const struct batch *batch)
+{
+    struct profile *profile = assembler->profile;
+    add_tasks(profile, batch);
+    VECTOR_COVER(&assembler->previous_stacks, profile->threads.count);
+    size_t used = 0;
+    VECTOR_EACH (entry, &batch->samples) {
+        struct sample sample = entry->sample;
+        sample.time = MAX(sample.time - assembler->start, 0);
+        sample.measure = assembler->measure;
+        if (quality_meanings[sample.quality].grade == GRADE_NOT_SAMPLED)
+            sample.stack = profile_add_root(profile, sample.quality);
+        else
+            sample.stack = add_stack(assembler, entry, entry->pushed ? batch->locations.items + used : NULL);
+        used += entry->pushed;
+        if (sample.quality == QUALITY_LOST)
+            profile->lost += (uint64_t)sample_count(profile, &sample);
+        VECTOR_PUSH(&assembler->samples, sample);
+    }
+    VECTOR_EACH (module, &batch->retired)
+        VECTOR_PUSH(&assembler->naming, {.module = *module});
+    if (batch->lost_changes)
+        profile_add_note(profile, "The kernel dropped news of processes and their code, so some stacks are broken and "
+                                  "some processes may be misnamed. This happens when wick is stopped or starved of CPU.");
+}
+
+void assembler_free(struct assembler *assembler)
+{
+    VECTOR_FREE(&assembler->samples);
+    VECTOR_FREE(&assembler->naming);
+    VECTOR_FREE(&assembler->module_ids);
+    VECTOR_FREE(&assembler->previous_stacks);
+}

@@ -1,0 +1,223 @@
+#include "ingest/namer.h"
+
+#include "os/machine.h"
+#include "profile/builder.h"
+#include "symbol/symbolizer.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+// Names reach the profile in lots, so that a long job shows in the file as it goes.
+enum { LOT_SIZE = 512 };
+
+typedef VECTOR(struct naming_task) task_vector;
+
+struct namer {
+    struct profile *profile;
+    pthread_mutex_t *lock;
+    const text_vector *search_paths;
+    pthread_t thread;
+    int idle_fd;
+
+    // Under the lock.
+    pthread_cond_t has_work;
+    task_vector queued;
+    bool is_busy, is_ending, is_abandoned;
+
+    // The thread's own.
+    VECTOR(struct symbolizer *) symbolizers; // by the module's id
+    VECTOR(struct symbol_place) places;
+    VECTOR(struct symbol_answer) answers; // their places follow each other in `places`
+};
+
+static struct symbolizer *symbolizer_of(struct namer *namer, const struct code_module *module)
+{
+    VECTOR_COVER(&namer->symbolizers, (size_t)module->unwind.id + 1);
+    struct symbolizer **symbolizer = &namer->symbolizers.items[module->unwind.id];
+    if (!*symbolizer && module->image)
+        *symbolizer = symbolizer_create(module->image, namer->search_paths);
+    else if (!*symbolizer && module->kind == CODE_KERNEL)
+        *symbolizer = symbolizer_create_kernel();
+    return *symbolizer;
+}
+
+static site_id add_sites(struct profile *profile, module_id module, const struct symbol_place *places,
+                         struct symbol_answer answer)
+{
+    site_id site = 0;
+    for (const struct symbol_place *place = places + answer.count; place-- > places;) {
+        struct function named = {profile_add_text(profile, place->function), module,
+                                 profile->modules.items[module].kind};
+        function_id function =
+            named.name ? profile_add_function(profile, named) : profile_add_nameless(profile, module, answer.start);
+        site = profile_add_site(
+            profile, (struct site){function, profile_add_text(profile, place->file), place->line, site, site != 0});
+    }
+    return site;
+}
+
+// Where not even the bounds of functions are known, all of a module is one frame.
+static site_id add_module_site(struct profile *profile, module_id module, const char *name)
+{
+    AUTO_FREE char *bracketed = text_format(name[0] == '[' ? "%s" : "[%s]", name);
+    struct symbol_place place = {.function = bracketed};
+    return add_sites(profile, module, &place, (struct symbol_answer){.count = 1});
+}
+
+// All the tasks are of one module.
+static bool name_lot(struct namer *namer, const struct naming_task *tasks, size_t count)
+{
+    const struct code_module *module = tasks->module;
+    struct symbolizer *symbolizer = symbolizer_of(namer, module);
+    namer->places.count = namer->answers.count = 0;
+    for (size_t i = 0; symbolizer && i < count; i++) {
+        struct symbol_answer answer = symbolizer_find(symbolizer, tasks[i].offset);
+        memcpy(VECTOR_EXTEND(&namer->places, answer.count), answer.places, answer.count * sizeof *answer.places);
+        VECTOR_PUSH(&namer->answers, answer);
+    }
+    bool has_changed = module->image && image_changed(module->image);
+
+    pthread_mutex_lock(namer->lock);
+    bool goes_on = !namer->is_abandoned;
+    struct profile *profile = namer->profile;
+    for (size_t i = 0, used = 0; goes_on && i < count; i++) {
+        module_id owner = profile->frames.items[tasks[i].frame].module;
+        site_id site;
+        if (symbolizer && !has_changed) {
+            site = add_sites(profile, owner, namer->places.items + used, namer->answers.items[i]);
+            used += namer->answers.items[i].count;
+        } else {
+            site = add_module_site(profile, owner, module->name);
+        }
+        profile->frames.items[tasks[i].frame].site = site;
+    }
+    if (goes_on && has_changed)
+        profile_add_note(profile, "%s was overwritten while it was being recorded, so some of its code has no names.",
+                         module->path);
+    for (char *note; goes_on && symbolizer && (note = symbolizer_take_note(symbolizer)); free(note))
+        profile_add_note(profile, "%s", note);
+    pthread_mutex_unlock(namer->lock);
+    return goes_on;
+}
+
+static void retire(struct namer *namer, struct code_module *module)
+{
+    if (module->unwind.id < namer->symbolizers.count) {
+        symbolizer_destroy(namer->symbolizers.items[module->unwind.id]);
+        namer->symbolizers.items[module->unwind.id] = NULL;
+    }
+    image_destroy(module->image);
+}
+
+// By module and address, which reads each file once and in order. A module's retirement comes last.
+static int by_place(const void *left, const void *right)
+{
+    const struct naming_task *a = left, *b = right;
+    if (a->module != b->module)
+        return ORDER(a->module->unwind.id, b->module->unwind.id);
+    return !a->frame != !b->frame ? ORDER(!a->frame, !b->frame) : ORDER(a->offset, b->offset);
+}
+
+static void run_tasks(struct namer *namer, task_vector *tasks)
+{
+    VECTOR_SORT(tasks, by_place);
+    for (size_t first = 0, count; first < tasks->count; first += count) {
+        const struct naming_task *lot = &tasks->items[first];
+        count = 1;
+        if (!lot->frame) {
+            retire(namer, lot->module);
+            continue;
+        }
+        while (count < LOT_SIZE && first + count < tasks->count && lot[count].module == lot->module && lot[count].frame)
+            count++;
+        if (!name_lot(namer, lot, count))
+            return;
+    }
+}
+
+static void *run(void *context)
+{
+    struct namer *namer = context;
+    machine_make_thread_patient();
+    pthread_mutex_lock(namer->lock);
+    while (!namer->is_abandoned && (namer->queued.count || !namer->is_ending)) {
+        if (!namer->queued.count) {
+            pthread_cond_wait(&namer->has_work, namer->lock);
+            continue;
+        }
+        task_vector tasks = namer->queued;
+        namer->queued = (task_vector){0};
+        namer->is_busy = true;
+        pthread_mutex_unlock(namer->lock);
+        run_tasks(namer, &tasks);
+        VECTOR_FREE(&tasks);
+        pthread_mutex_lock(namer->lock);
+        namer->is_busy = false;
+        eventfd_write(namer->idle_fd, 1);
+    }
+    pthread_mutex_unlock(namer->lock);
+    return NULL;
+}
+
+struct error *namer_create(struct profile *profile, pthread_mutex_t *lock, const text_vector *search_paths,
+                           struct namer **out)
+{
+    struct namer *namer = NEW(struct namer);
+    *namer = (struct namer){.profile = profile,
+                            .lock = lock,
+                            .search_paths = search_paths,
+                            .idle_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                            .has_work = PTHREAD_COND_INITIALIZER};
+    int failure = namer->idle_fd < 0 ? errno : pthread_create(&namer->thread, NULL, run, namer);
+    if (!failure) {
+        *out = namer;
+        return NULL;
+    }
+    if (namer->idle_fd >= 0)
+        close(namer->idle_fd);
+    free(namer);
+    return error_os(failure, "starting a thread");
+}
+
+void namer_destroy(struct namer *namer)
+{
+    if (!namer)
+        return;
+    pthread_mutex_lock(namer->lock);
+    namer->is_ending = true;
+    pthread_cond_signal(&namer->has_work);
+    pthread_mutex_unlock(namer->lock);
+    pthread_join(namer->thread, NULL);
+    VECTOR_EACH (symbolizer, &namer->symbolizers)
+        symbolizer_destroy(*symbolizer);
+    VECTOR_FREE(&namer->symbolizers);
+    VECTOR_FREE(&namer->places);
+    VECTOR_FREE(&namer->answers);
+    VECTOR_FREE(&namer->queued);
+    close(namer->idle_fd);
+    free(namer);
+}
+
+void namer_add(struct namer *namer, const struct naming_task *tasks, size_t count)
+{
+    if (!count)
+        return;
+    memcpy(VECTOR_EXTEND(&namer->queued, count), tasks, count * sizeof *tasks);
+    pthread_cond_signal(&namer->has_work);
+}
+
+bool namer_is_idle(const struct namer *namer)
+{
+    return !namer->queued.count && !namer->is_busy;
+}
+
+void namer_abandon(struct namer *namer)
+{
+    namer->is_abandoned = true;
+}
+
+int namer_idle_fd(const struct namer *namer)
+{
+    return namer->idle_fd;
+}

@@ -1,0 +1,24 @@
+// The thread that keeps up with the kernel: it empties the rings, walks the stacks and leaves batches for the
+// thread that owns the recorder. It never waits for that thread, a lock or the disk.
+#pragma once
+
+#include "ingest/batch.h"
+#include "os/perf_events.h"
+
+struct recorder;
+
+// Sampling begins when `pid` next execs. `buffer_size` may be 0.
+MUST_USE struct error *recorder_create(uint32_t pid, int64_t period, size_t buffer_size, struct recorder **out);
+// Destroys the modules that batches point to. Accepts NULL.
+void recorder_destroy(struct recorder *recorder);
+
+const struct perf_events *recorder_events(const struct recorder *recorder);
+// Readable when a batch waits.
+int recorder_fd(const struct recorder *recorder);
+// Trades `*batch`, which must be empty, for the one that waits. Returns false if none does.
+bool recorder_take(struct recorder *recorder, struct batch *batch);
+// Ends the sampling. What is left can then be taken.
+void recorder_stop(struct recorder *recorder);
+
+// Finds out what this machine allows, by opening the events on wick itself. Close `*events` in either case.
+MUST_USE struct error *recorder_probe(int64_t period, struct perf_events *events);

@@ -1,0 +1,199 @@
+#include "record/recording.h"
+
+#include "ingest/namer.h"
+#include "os/clock.h"
+#include "profile/builder.h"
+#include "profile/file.h"
+#include "record/description.h"
+#include "record/recorder.h"
+
+#include <sys/eventfd.h>
+
+// With the waits for a verdict and for a batch, a sample is in the file within a second.
+#define FLUSH_INTERVAL (350 * MILLISECOND)
+
+struct recording {
+    struct recorder *recorder;
+    struct namer *namer;
+    pthread_mutex_t lock; // of the profile, which the namer changes too
+    struct profile *profile;
+    struct assembler assembler;
+    struct batch batch;
+    struct file_writer *writer;
+    struct index sums; // of the profile's samples, by position plus one
+    struct recording_progress progress;
+    int64_t flush_time;
+    bool is_stopped;
+};
+
+struct error *recording_create(const struct recording_request *request, struct recording **out)
+{
+    struct recording *recording = NEW(struct recording);
+    struct profile *profile = recording->profile = profile_create("wick");
+    int64_t period = (SECOND + request->rate / 2) / request->rate;
+    pthread_mutex_init(&recording->lock, NULL);
+    struct error *error = recorder_create(request->pid, period, request->buffer_size, &recording->recorder);
+    if (!error)
+        error = namer_create(profile, &recording->lock, request->symbol_paths, &recording->namer);
+    if (error) {
+        recording_destroy(recording);
+        return error;
+    }
+    const struct perf_events *events = recorder_events(recording->recorder);
+    describe_recording(profile, request, events);
+    profile->has_times = true;
+    struct measure cpu = {profile_add_text(profile, "cpu"), UNIT_NANOSECONDS, (double)period};
+    recording->assembler =
+        (struct assembler){.profile = profile, .measure = profile_add_measure(profile, cpu), .start = clock_now()};
+    recording->writer = request->wants_file ? file_writer_create(profile) : NULL;
+    recording->progress.has_kernel = events->has_kernel;
+    *out = recording;
+    return NULL;
+}
+
+void recording_destroy(struct recording *recording)
+{
+    if (!recording)
+        return;
+    namer_destroy(recording->namer);
+    recorder_destroy(recording->recorder);
+    file_writer_destroy(recording->writer);
+    assembler_free(&recording->assembler);
+    batch_free(&recording->batch);
+    index_free(&recording->sums);
+    profile_destroy(recording->profile);
+    free(recording);
+}
+
+int recording_fd(const struct recording *recording)
+{
+    return recording->is_stopped ? namer_idle_fd(recording->namer) : recorder_fd(recording->recorder);
+}
+
+static void add_to_sums(struct recording *recording, const struct sample *sample)
+{
+    struct profile *profile = recording->profile;
+    uint32_t hash = hash_pair(sample->thread, sample->stack);
+    INDEX_PROBE (slot, &recording->sums, hash) {
+        struct sample *sum = &profile->samples.items[slot->id - 1];
+        if (sum->stack == sample->stack && sum->thread == sample->thread && sum->quality == sample->quality) {
+            sum->weight += sample->weight;
+            return;
+        }
+    }
+    VECTOR_PUSH(&profile->samples, *sample);
+    VECTOR_LAST(&profile->samples).time = 0;
+    VECTOR_LAST(&profile->samples).cpu = NO_CPU;
+    index_add(&recording->sums, hash, (uint32_t)profile->samples.count);
+}
+
+static void count_progress(struct recording_progress *progress, const struct sample *sample)
+{
+    enum grade grade = quality_meanings[sample->quality].grade;
+    progress->cpu_time += (int64_t)sample->weight;
+    progress->samples += grade != GRADE_NOT_SAMPLED;
+    progress->whole += grade == GRADE_EXACT || grade == GRADE_JOINED;
+    progress->lost += sample->quality == QUALITY_LOST;
+}
+
+static void take_batches(struct recording *recording)
+{
+    struct assembler *assembler = &recording->assembler;
+    size_t counted = assembler->samples.count;
+    for (; recorder_take(recording->recorder, &recording->batch); batch_clear(&recording->batch))
+        assembler_add(assembler, &recording->batch);
+    for (size_t i = counted; i < assembler->samples.count; i++)
+        count_progress(&recording->progress, &assembler->samples.items[i]);
+    namer_add(recording->namer, assembler->naming.items, assembler->naming.count);
+    assembler->naming.count = 0;
+}
+
+static bool has_a_tick(const struct recording *recording)
+{
+    VECTOR_EACH (sample, &recording->assembler.samples)
+        if (sample->quality != QUALITY_TOO_SHORT)
+            return true;
+    return recording->profile->samples.count > 0;
+}
+
+static void flush(struct recording *recording, byte_buffer *file)
+{
+    // Leftovers alone make no profile: they would pass for a result where there is none.
+    struct assembler *assembler = &recording->assembler;
+    size_t count = has_a_tick(recording) ? assembler->samples.count : 0;
+    for (size_t i = 0; i < count; i++)
+        add_to_sums(recording, &assembler->samples.items[i]);
+    if (recording->writer)
+        file_writer_add(recording->writer, assembler->samples.items, count, file);
+    assembler->samples.count -= count;
+}
+
+void recording_update(struct recording *recording, byte_buffer *file)
+{
+    int64_t now = clock_now();
+    eventfd_t signals;
+    pthread_mutex_lock(&recording->lock);
+    if (recording->is_stopped) {
+        eventfd_read(namer_idle_fd(recording->namer), &signals);
+    } else {
+        recording->profile->duration = recording->progress.elapsed = now - recording->assembler.start;
+        take_batches(recording);
+    }
+    if (now >= recording->flush_time) {
+        flush(recording, file);
+        recording->flush_time = now + FLUSH_INTERVAL;
+    }
+    pthread_mutex_unlock(&recording->lock);
+}
+
+struct recording_progress recording_progress(const struct recording *recording)
+{
+    return recording->progress;
+}
+
+void recording_stop(struct recording *recording, byte_buffer *file)
+{
+    recorder_stop(recording->recorder);
+    recording_update(recording, file);
+    recording->is_stopped = true;
+}
+
+bool recording_is_named(struct recording *recording)
+{
+    pthread_mutex_lock(&recording->lock);
+    bool is_named = namer_is_idle(recording->namer);
+    pthread_mutex_unlock(&recording->lock);
+    return is_named;
+}
+
+void recording_set_fact(struct recording *recording, const char *key, const char *value)
+{
+    pthread_mutex_lock(&recording->lock);
+    profile_set_fact(recording->profile, key, value);
+    pthread_mutex_unlock(&recording->lock);
+}
+
+void recording_add_note(struct recording *recording, const char *note)
+{
+    pthread_mutex_lock(&recording->lock);
+    profile_add_note(recording->profile, "%s", note);
+    pthread_mutex_unlock(&recording->lock);
+}
+
+const struct profile *recording_finish(struct recording *recording, byte_buffer *file)
+{
+    struct profile *profile = recording->profile;
+    pthread_mutex_lock(&recording->lock);
+    if (!namer_is_idle(recording->namer))
+        profile_add_note(profile, "This profile is partial: wick was interrupted while it was reading names, so "
+                                  "some functions appear as addresses.");
+    namer_abandon(recording->namer);
+    pthread_mutex_unlock(&recording->lock);
+
+    flush(recording, file);
+    if (recording->writer)
+        file_writer_end(recording->writer, file);
+    profile->has_times = false;
+    profile_finish(profile);
+    return profile;
+}

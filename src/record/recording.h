@@ -1,0 +1,46 @@
+// One recording, from the recorder's batches to a profile in memory and the bytes of a .wick file. The caller
+// runs the event loop and does the writing; one thread uses a recording.
+//
+// The file gets every sample. The profile in memory sums them by thread and stack, and has no times, so that it
+// grows with the distinct stacks and not with the length of the run.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "profile/profile.h"
+
+struct recording;
+
+struct recording_request {
+    uint32_t pid; // sampling begins when it next execs
+    int64_t rate; // samples a second
+    size_t buffer_size;
+    const text_vector *symbol_paths; // borrowed
+    char *const *command;
+    bool wants_file;
+};
+
+struct recording_progress {
+    int64_t elapsed, cpu_time; // `cpu_time` includes what was not sampled
+    uint64_t samples, whole, lost;
+    bool has_kernel;
+};
+
+MUST_USE struct error *recording_create(const struct recording_request *request, struct recording **out);
+void recording_destroy(struct recording *recording); // accepts NULL
+
+// Call recording_update when this is readable. It changes with recording_stop.
+int recording_fd(const struct recording *recording);
+// Takes in what is new. Several times a second it also appends the file's next bytes to `file`.
+void recording_update(struct recording *recording, byte_buffer *file);
+struct recording_progress recording_progress(const struct recording *recording);
+
+// Ends the sampling. Names may still be on their way.
+void recording_stop(struct recording *recording, byte_buffer *file);
+bool recording_is_named(struct recording *recording);
+
+void recording_set_fact(struct recording *recording, const char *key, const char *value);
+void recording_add_note(struct recording *recording, const char *note);
+
+// Appends the file's last bytes, without waiting for names. The profile lasts as long as the recording.
+const struct profile *recording_finish(struct recording *recording, byte_buffer *file);

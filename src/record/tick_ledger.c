@@ -1,0 +1,204 @@
+#include "record/tick_ledger.h"
+
+struct ledger_timer {
+    struct ledger_runner runner; // the latest
+    uint16_t cpu;
+    int64_t run;       // since its last tick
+    int64_t last_time; // when it last ran
+};
+
+struct ledger_cpu {
+    bool is_running, is_throttled, is_blind;
+    struct ledger_runner runner; // the latest
+    int64_t since;               // all before this is accounted for
+    int64_t total;
+};
+
+static struct ledger_cpu *cpu_of(struct tick_ledger *ledger, uint16_t cpu)
+{
+    VECTOR_COVER(&ledger->cpus, (size_t)cpu + 1);
+    return &ledger->cpus.items[cpu];
+}
+
+static struct ledger_timer *timer_of(struct tick_ledger *ledger, uint64_t id)
+{
+    uint32_t hash = hash_u64(id);
+    INDEX_PROBE (slot, &ledger->index, hash)
+        if (ledger->timers.items[slot->id].runner.timer == id)
+            return &ledger->timers.items[slot->id];
+    size_t at = MAX(ledger->timers.count, 1);
+    VECTOR_COVER(&ledger->timers, at + 1);
+    index_add(&ledger->index, hash, (uint32_t)at);
+    ledger->timers.items[at].runner.timer = id;
+    return &ledger->timers.items[at];
+}
+
+static void add(const struct tick_ledger *ledger, const struct ledger_timer *timer, int64_t time, int64_t weight,
+                enum quality quality)
+{
+    struct sample sample = {
+        .time = time, .weight = (double)weight, .thread = timer->runner.thread, .cpu = timer->cpu, .quality = quality};
+    ledger->sink.add(ledger->sink.context, sample);
+}
+
+// Takes off the timer each tick that is at least `overdue` in the past.
+static void miss_ticks(struct tick_ledger *ledger, struct ledger_timer *timer, int64_t overdue)
+{
+    bool is_throttled = cpu_of(ledger, timer->cpu)->is_throttled;
+    while (timer->run >= ledger->period + overdue) {
+        timer->run -= ledger->period;
+        // Where the kernel is sampled too, a missed tick is time that a hypervisor took.
+        if (is_throttled || !ledger->samples_kernel)
+            add(ledger, timer, timer->last_time - timer->run, ledger->period,
+                is_throttled ? QUALITY_LOST : QUALITY_KERNEL_NOT_SAMPLED);
+    }
+}
+
+// Credits the running timer with the time up to `time`.
+static struct ledger_timer *run_until(struct tick_ledger *ledger, uint16_t number, int64_t time)
+{
+    struct ledger_cpu *cpu = cpu_of(ledger, number);
+    struct ledger_timer *timer = timer_of(ledger, cpu->runner.timer);
+    int64_t elapsed = MAX(time - cpu->since, 0);
+    cpu->since += elapsed;
+    cpu->total += elapsed;
+    *timer = (struct ledger_timer){cpu->runner, number, timer->run + elapsed, time};
+    return timer;
+}
+
+// Our reckoning of a timer drifts a little with each switch, so a tick counts as missed only when well overdue.
+static void stop_running(struct tick_ledger *ledger, uint16_t cpu, int64_t time)
+{
+    miss_ticks(ledger, run_until(ledger, cpu, time), ledger->period / 2);
+    cpu_of(ledger, cpu)->is_running = false;
+}
+
+void ledger_switch_in(struct tick_ledger *ledger, uint16_t number, int64_t time, struct ledger_runner runner)
+{
+    struct ledger_cpu *cpu = cpu_of(ledger, number);
+    cpu->is_running = true;
+    cpu->runner = runner;
+    cpu->since = time;
+}
+
+void ledger_switch_out(struct tick_ledger *ledger, uint16_t number, int64_t time, uint32_t tid)
+{
+    const struct ledger_cpu *cpu = cpu_of(ledger, number);
+    if (cpu->is_running && !cpu->is_blind && cpu->runner.tid == tid)
+        stop_running(ledger, number, time);
+}
+
+void ledger_exec(struct tick_ledger *ledger, uint16_t number, int64_t time, struct ledger_runner runner)
+{
+    const struct ledger_cpu *cpu = cpu_of(ledger, number);
+    if (cpu->is_blind)
+        return;
+    if (cpu->is_running) {
+        runner.timer = cpu->runner.timer;
+        stop_running(ledger, number, time);
+    }
+    ledger_switch_in(ledger, number, time, runner);
+}
+
+void ledger_sample(struct tick_ledger *ledger, uint16_t number, int64_t time, struct ledger_runner runner)
+{
+    struct ledger_cpu *cpu = cpu_of(ledger, number);
+    if (!cpu->is_running)
+        ledger_switch_in(ledger, number, time, runner);
+    cpu->runner = runner;
+    struct ledger_timer *timer = run_until(ledger, number, time);
+    // The last tick due is this sample. It can be late, but only our own drift makes it seem early.
+    miss_ticks(ledger, timer, ledger->period - ledger->period / 4);
+    timer->run = MAX(timer->run - ledger->period, 0);
+    cpu->is_throttled = false;
+}
+
+// One row for each lost sample, spread over the gap, so that the gap does not look idle.
+static void add_lost(struct tick_ledger *ledger, uint16_t number, int64_t from, int64_t to, int64_t count)
+{
+    struct ledger_timer stand_in = {.runner = cpu_of(ledger, number)->runner, .cpu = number};
+    for (int64_t i = 1; i <= count; i++)
+        add(ledger, &stand_in, from + (to - from) / count * i, ledger->period, QUALITY_LOST);
+}
+
+void ledger_lose(struct tick_ledger *ledger, uint16_t number, int64_t time, struct ledger_runner runner,
+                 uint64_t count)
+{
+    struct ledger_cpu *cpu = cpu_of(ledger, number);
+    if (!cpu->is_running)
+        cpu->runner = runner;
+    // The count includes context switches, but no more ticks can have been lost than fit in the gap.
+    int64_t from = cpu->since ? MIN(cpu->since, time) : time;
+    struct ledger_timer *timer = run_until(ledger, number, time);
+    int64_t fitting = MAX((timer->run + ledger->period / 4) / ledger->period, 1);
+    int64_t lost = MIN(fitting, (int64_t)count);
+    add_lost(ledger, number, from, time, lost);
+    timer->run %= ledger->period;
+    ledger_switch_in(ledger, number, time, runner);
+}
+
+void ledger_set_blind(struct tick_ledger *ledger, uint16_t cpu, bool is_blind)
+{
+    cpu_of(ledger, cpu)->is_blind = is_blind;
+}
+
+void ledger_throttle(struct tick_ledger *ledger, uint16_t cpu)
+{
+    cpu_of(ledger, cpu)->is_throttled = true;
+}
+
+static void close_timer(struct tick_ledger *ledger, struct ledger_timer *timer)
+{
+    miss_ticks(ledger, timer, 0);
+    if (timer->run >= MICROSECOND)
+        add(ledger, timer, timer->last_time, timer->run / MICROSECOND * MICROSECOND, QUALITY_TOO_SHORT);
+}
+
+void ledger_settle(struct tick_ledger *ledger, int64_t time)
+{
+    VECTOR_EACH (cpu, &ledger->cpus)
+        if (cpu->is_running && !cpu->is_blind && cpu->since < time)
+            miss_ticks(ledger, run_until(ledger, (uint16_t)(cpu - ledger->cpus.items), time), ledger->period / 2);
+
+    size_t kept = 1;
+    index_free(&ledger->index);
+    for (size_t i = 1; i < ledger->timers.count; i++) {
+        struct ledger_timer *timer = &ledger->timers.items[i];
+        const struct ledger_cpu *cpu = cpu_of(ledger, timer->cpu);
+        if ((cpu->is_running && cpu->runner.timer == timer->runner.timer) ||
+            ledger->sink.is_alive(ledger->sink.context, timer->runner.tid, timer->runner.thread)) {
+            index_add(&ledger->index, hash_u64(timer->runner.timer), (uint32_t)kept);
+            ledger->timers.items[kept++] = *timer;
+        } else {
+            close_timer(ledger, timer);
+        }
+    }
+    ledger->timers.count = MIN(ledger->timers.count, kept);
+}
+
+void ledger_lose_rest(struct tick_ledger *ledger, uint16_t number, int64_t time, int64_t cpu_time)
+{
+    struct ledger_cpu *cpu = cpu_of(ledger, number);
+    if (!cpu->is_blind || !cpu->runner.thread)
+        return;
+    cpu->is_running = false;
+    add_lost(ledger, number, cpu->since, time, MIN(cpu_time - cpu->total, time - cpu->since) / ledger->period);
+}
+
+void ledger_close(struct tick_ledger *ledger, int64_t time)
+{
+    for (size_t cpu = 0; cpu < ledger->cpus.count; cpu++)
+        if (ledger->cpus.items[cpu].is_running)
+            stop_running(ledger, (uint16_t)cpu, time);
+    for (size_t i = 1; i < ledger->timers.count; i++)
+        close_timer(ledger, &ledger->timers.items[i]);
+    ledger->timers.count = 0;
+    index_free(&ledger->index);
+}
+
+void ledger_free(struct tick_ledger *ledger)
+{
+    VECTOR_FREE(&ledger->timers);
+    VECTOR_FREE(&ledger->cpus);
+    index_free(&ledger->index);
+}
