@@ -4,6 +4,8 @@
 #include "cli/arguments.h"
 
 // Recording.
+int command_record(const struct arguments *arguments);
+int command_doctor(const struct arguments *arguments);
 
 // Reports.
 int command_report(const struct arguments *arguments);

@@ -4,6 +4,23 @@
 
 const struct command_spec command_table[] = {
     // Recording.
+    {
+        .id = COMMAND_RECORD,
+        .name = "record",
+        .run = command_record,
+        .operands = OPERANDS_PROGRAM,
+        .summary = "run a program and record where its time goes",
+        .description =
+            "Runs a command and samples it, with its threads and children, until it ends. It needs no root, "
+            "no frame pointers and no rebuild.\n"
+            "The command keeps its input, output and terminal, and wick exits with its status. Ctrl-C ends "
+            "the "
+            "recording and saves it. The previous profile is kept as FILE.old.",
+        .examples = EXAMPLES({"wick record -- ./server --port 8080", "Record to profile.wick."},
+                             {"wick record -o build.wick -o build.svg -- make -j8",
+                              "Keep the profile, and draw its flame graph too."},
+                             {"wick record -F 10000 -- ./quick", "Sample a short program more often."}),
+    },
 
     // Reports.
     {
@@ -63,6 +80,16 @@ const struct command_spec command_table[] = {
 
     // About wick.
     {
+        .id = COMMAND_DOCTOR,
+        .name = "doctor",
+        .run = command_doctor,
+        .operands = OPERANDS_NONE,
+        .summary = "show what this machine allows, and how to allow more",
+        .description = "Tries what a recording needs, and prints the command that would lift each limit. It "
+                       "changes nothing. Its status is 1 if nothing can be recorded.",
+        .examples = EXAMPLES({"wick doctor", "Check this machine, for this user."}),
+    },
+    {
         .id = COMMAND_HELP,
         .name = "help",
         .run = command_help,
@@ -76,6 +103,35 @@ const struct command_spec command_table[] = {
 
 const struct option_spec option_table[OPTION_COUNT] = {
     // Recording.
+    [OPTION_RECORD_OUTPUT] = {.name = "output",
+                              .letter = 'o',
+                              .value = "FILE",
+                              .help =
+                                  "where to write: a .wick, .svg or .folded file, or - for standard output "
+                                  "(default: profile.wick)",
+                              .commands = IN(RECORD),
+                              .repeatable = true,
+                              .is_path = true},
+    [OPTION_FREQUENCY] = {.name = "frequency",
+                          .letter = 'F',
+                          .value = "HZ",
+                          .help = "samples for each second of CPU time (default: 999)",
+                          .commands = IN(RECORD)},
+    [OPTION_DURATION] = {.name = "duration",
+                         .letter = 'd',
+                         .value = "TIME",
+                         .help = "end the recording after this long, such as 60s; the command runs on",
+                         .commands = IN(RECORD)},
+    [OPTION_BUFFER] = {.name = "buffer",
+                       .value = "SIZE",
+                       .help = "the kernel's buffer for each CPU, such as 16M (default: chosen for the rate)",
+                       .commands = IN(RECORD)},
+    [OPTION_SYMBOLS] = {.name = "symbols",
+                        .value = "PATH",
+                        .help = "another folder or file to find debug information in",
+                        .commands = IN(RECORD),
+                        .repeatable = true,
+                        .is_path = true},
 
     // Reports.
     [OPTION_BY] = {.name = "by",

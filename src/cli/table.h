@@ -17,6 +17,11 @@ enum command_id {
 // Help lists options in this order. A name may have several rows, if no command takes two of them.
 enum option_id {
     // Recording.
+    OPTION_RECORD_OUTPUT,
+    OPTION_FREQUENCY,
+    OPTION_DURATION,
+    OPTION_BUFFER,
+    OPTION_SYMBOLS,
 
     // Reports.
     OPTION_BY,

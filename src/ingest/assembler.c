@@ -45,8 +45,8 @@ static frame_id add_frame(struct assembler *assembler, struct location location)
     VECTOR_COVER(&assembler->module_ids, id + 1);
     if (!assembler->module_ids.items[id])
         assembler->module_ids.items[id] = add_module(assembler, location.module);
-    frame_id frame =
-        profile_add_frame(profile, (struct frame){.offset = location.offset, .module = assembler->module_ids.items[id]});
+    frame_id frame = profile_add_frame(
+        profile, (struct frame){.offset = location.offset, .module = assembler->module_ids.items[id]});
     if (frame == known_frames)
         VECTOR_PUSH(&assembler->naming, {location.module, frame, location.offset});
     return frame;
@@ -86,8 +86,9 @@ void assembler_add(struct assembler *assembler, const struct batch *batch)
     VECTOR_EACH (module, &batch->retired)
         VECTOR_PUSH(&assembler->naming, {.module = *module});
     if (batch->lost_changes)
-        profile_add_note(profile, "The kernel dropped news of processes and their code, so some stacks are broken and "
-                                  "some processes may be misnamed. This happens when wick is stopped or starved of CPU.");
+        profile_add_note(
+            profile, "The kernel dropped news of processes and their code, so some stacks are broken and "
+                     "some processes may be misnamed. This happens when wick is stopped or starved of CPU.");
 }
 
 void assembler_free(struct assembler *assembler)

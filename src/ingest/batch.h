@@ -1,5 +1,6 @@
-// What ingest has made of a stretch of events, on its way to the builder. Ingest must keep up with the kernel,
-// and so leaves the profile's tables, whose growth can take long, to another thread. Zero is an empty batch.
+// What ingest has made of a stretch of events, on its way to the builder. Ingest must keep up with the
+// kernel, and so leaves the profile's tables, whose growth can take long, to another thread. Zero is an empty
+// batch.
 #pragma once
 
 #include "ingest/modules.h"

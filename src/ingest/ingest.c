@@ -113,16 +113,19 @@ static struct task_thread *thread_of(struct ingest *ingest, struct event_origin 
     char name[PROCESS_NAME_SIZE];
     struct task_process *process = tasks_find_process(tasks, origin.pid);
     if (!process) {
-        process = tasks_add_process(tasks, origin.pid, process_read_name(origin.pid, name) ? name : "[unknown]");
+        process =
+            tasks_add_process(tasks, origin.pid, process_read_name(origin.pid, name) ? name : "[unknown]");
         process->known_from = UINT64_MAX;
     }
-    return tasks_add_thread(tasks, process, origin.tid, process_read_name(origin.tid, name) ? name : process->name);
+    return tasks_add_thread(tasks, process, origin.tid,
+                            process_read_name(origin.tid, name) ? name : process->name);
 }
 
 void ingest_fork(struct ingest *ingest, struct event_origin origin, uint32_t parent_pid, uint32_t parent_tid)
 {
     end_thread(ingest, origin.tid, false);
-    struct task_thread *parent = thread_of(ingest, (struct event_origin){.pid = parent_pid, .tid = parent_tid});
+    struct task_thread *parent =
+        thread_of(ingest, (struct event_origin){.pid = parent_pid, .tid = parent_tid});
     struct task_process *process = parent->process;
     if (origin.pid != parent_pid) {
         process = tasks_add_process(&ingest->tasks, origin.pid, parent->process->name);
@@ -187,7 +190,8 @@ static void relearn_process(struct ingest *ingest, struct task_process *process,
     process_visit_mappings(origin.pid, relearn_mapping, &(struct relearning){ingest, origin});
 }
 
-static size_t read_live(uint32_t tid, uint64_t address, void *into, size_t size, int64_t *began, int64_t *ended)
+static size_t read_live(uint32_t tid, uint64_t address, void *into, size_t size, int64_t *began,
+                        int64_t *ended)
 {
     *began = clock_now();
     size_t count = process_read(tid, address, into, size);
@@ -218,8 +222,8 @@ static struct stack_walk walk_sample(struct ingest *ingest, struct task_process 
         return kernel_only;
     struct unwind_state start = unwind_state_of(ingest->walker.cpu, raw->registers);
     struct unwind_memory memory = {start.sp, raw->is_foreign ? (struct bytes){0} : raw->stack};
-    struct stack_walk walk =
-        stack_walker_walk(&ingest->walker, address_space_view(&process->space), memory, start, raw->registers);
+    struct stack_walk walk = stack_walker_walk(&ingest->walker, address_space_view(&process->space), memory,
+                                               start, raw->registers);
     // Until exec returns, the registers are still those of the program before.
     if (!process->has_run && raw->kernel_count && (!walk.frames.count || !raw->stack.size))
         return kernel_only;
@@ -277,6 +281,11 @@ bool ingest_thread_is_alive(const struct ingest *ingest, uint32_t tid, uint32_t 
 {
     const struct task_thread *thread = tasks_find_thread(&ingest->tasks, tid);
     return thread && thread->number == number;
+}
+
+size_t ingest_process_count(const struct ingest *ingest)
+{
+    return ingest->tasks.processes.index.count;
 }
 
 void ingest_unsampled(struct ingest *ingest, struct sample sample)

@@ -1,5 +1,5 @@
-// Turns a recorder's raw events into stacks. Events must come in time order across all CPUs, since they change
-// the address spaces that samples are walked in. One thread at a time may use an ingest.
+// Turns a recorder's raw events into stacks. Events must come in time order across all CPUs, since they
+// change the address spaces that samples are walked in. One thread at a time may use an ingest.
 #pragma once
 
 #include "ingest/batch.h"
@@ -41,6 +41,7 @@ void ingest_sample(struct ingest *ingest, const struct raw_sample *raw);
 // A number for the thread, which stays good after it has ended.
 uint32_t ingest_thread_number(struct ingest *ingest, struct event_origin origin);
 bool ingest_thread_is_alive(const struct ingest *ingest, uint32_t tid, uint32_t number);
+size_t ingest_process_count(const struct ingest *ingest); // of those alive
 // Time that has no stack. `sample.thread` is a thread's number, and its quality says why.
 void ingest_unsampled(struct ingest *ingest, struct sample sample);
 

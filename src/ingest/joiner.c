@@ -96,7 +96,8 @@ void joiner_add_whole(struct joiner *joiner, const struct join_context *context,
     advance_clock(joiner, context->period, time);
     joiner->whole.count = 0;
     if (frames.count)
-        memcpy(VECTOR_EXTEND(&joiner->whole, frames.count), frames.items, frames.count * sizeof *frames.items);
+        memcpy(VECTOR_EXTEND(&joiner->whole, frames.count), frames.items,
+               frames.count * sizeof *frames.items);
     joiner->whole_time = time;
     joiner->whole_clock = joiner->clock;
     if (!joiner->deep)
@@ -112,7 +113,8 @@ static void plan_reading(struct deep_stack *deep, const struct stack_walk *walk)
 {
     // Only the stack above the sample's own frames is sure to be mapped.
     uint64_t needed = walk->missing_address, sp = walk->frames.items[0].sp;
-    uint64_t low = (needed - sp < LARGEST_READING ? MAX(sp, needed - READING_MARGIN) : needed) & ~(uint64_t)(PAGE - 1);
+    uint64_t low =
+        (needed - sp < LARGEST_READING ? MAX(sp, needed - READING_MARGIN) : needed) & ~(uint64_t)(PAGE - 1);
     bool is_same_stack = needed < deep->high && deep->high - needed < LARGEST_READING;
     deep->low = is_same_stack && low - deep->low < 4 * READING_MARGIN ? deep->low : low;
     deep->high = is_same_stack ? deep->high : needed + READING_MARGIN;
@@ -147,11 +149,13 @@ void joiner_add_cut(struct joiner *joiner, const struct join_context *context, s
 
 static bool is_being_cut(const struct joiner *joiner, int64_t period, int64_t now)
 {
-    return joiner->deep->cut_time == joiner->sample_time && now - joiner->sample_time < 2 * MAX(period, READING_INTERVAL);
+    return joiner->deep->cut_time == joiner->sample_time &&
+           now - joiner->sample_time < 2 * MAX(period, READING_INTERVAL);
 }
 
 // Returns whether a larger reading may get further.
-static bool take_reading(struct joiner *joiner, const struct join_context *context, struct stack_reading *reading)
+static bool take_reading(struct joiner *joiner, const struct join_context *context,
+                         struct stack_reading *reading)
 {
     struct deep_stack *deep = joiner->deep;
     size_t size = deep->high - deep->low;
@@ -172,8 +176,9 @@ static bool take_reading(struct joiner *joiner, const struct join_context *conte
         deep->low = needed_page; // the margin was not mapped
         return true;
     }
-    if (walk.end != UNWIND_NEEDS_MEMORY || reading->bytes.count < size || walk.missing_address < deep->high - 8 ||
-        walk.missing_address - deep->low >= LARGEST_READING || size >= LARGEST_READING)
+    if (walk.end != UNWIND_NEEDS_MEMORY || reading->bytes.count < size ||
+        walk.missing_address < deep->high - 8 || walk.missing_address - deep->low >= LARGEST_READING ||
+        size >= LARGEST_READING)
         return false;
     deep->high = MAX(walk.missing_address + READING_MARGIN, deep->low + MIN(2 * size, LARGEST_READING));
     return true;
@@ -198,7 +203,8 @@ int64_t joiner_next_reading(const struct joiner *joiner, int64_t period, int64_t
         return INT64_MAX;
     // A reading right after a sample loses least. Between those comes one at a random moment, or a program
     // whose rhythm matches the sampling would always be seen in the same state.
-    int64_t since_due = (now - joiner->sample_time - SAMPLE_LATENCY + period) % period, until_due = period - since_due;
+    int64_t since_due = (now - joiner->sample_time - SAMPLE_LATENCY + period) % period,
+            until_due = period - since_due;
     int64_t probe = READING_INTERVAL / 10 + random % (READING_INTERVAL * 8 / 10);
     bool has_probed = joiner->deep->readings[1].began > joiner->sample_time;
     if (period < READING_INTERVAL / 2)
@@ -216,14 +222,16 @@ static void discard(struct cut_sample *cut)
 
 const struct cut_sample *joiner_take(struct joiner *joiner, int64_t now)
 {
-    struct cut_sample *cut = joiner->judged < joiner->waiting.count ? &joiner->waiting.items[joiner->judged] : NULL;
+    struct cut_sample *cut =
+        joiner->judged < joiner->waiting.count ? &joiner->waiting.items[joiner->judged] : NULL;
     if (!cut || cut->sample.time > now - VERDICT_DELAY) {
         if (!joiner->judged)
             return NULL;
         for (size_t i = 0; i < joiner->judged; i++)
             discard(&joiner->waiting.items[i]);
         joiner->waiting.count -= joiner->judged;
-        memmove(joiner->waiting.items, joiner->waiting.items + joiner->judged, joiner->waiting.count * sizeof *cut);
+        memmove(joiner->waiting.items, joiner->waiting.items + joiner->judged,
+                joiner->waiting.count * sizeof *cut);
         joiner->sighted -= joiner->judged;
         joiner->judged = 0;
         return NULL;
@@ -232,7 +240,8 @@ const struct cut_sample *joiner_take(struct joiner *joiner, int64_t now)
         confirm(cut, (struct outer_frames){0}, cut->clock);
         joiner->sighted++;
     }
-    if (outer_history_is_unsteady(&joiner->deep->history, cut->cut.sp, cut->clock, MAX(cut->gap, READING_INTERVAL))) {
+    if (outer_history_is_unsteady(&joiner->deep->history, cut->cut.sp, cut->clock,
+                                  MAX(cut->gap, READING_INTERVAL))) {
         outer_frames_release(&cut->outer);
         cut->sample.quality = QUALITY_CUT_UNSTEADY;
     } else {

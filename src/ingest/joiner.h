@@ -1,9 +1,9 @@
 // Completes one thread's stacks where the kernel's copy ended early: past 64 KB, or at a page never touched.
 //
 // The outer frames come from sightings: readings of the live stack, and the thread's own whole samples. A
-// sample is joined only if the sighting just before it and the one just after it agree, and the thread has not
-// been seen to change and change back as quickly as that (outer_history.h). The verdict waits a little, so that
-// what is seen soon afterwards counts too. Zero is a joiner that has seen nothing.
+// sample is joined only if the sighting just before it and the one just after it agree, and the thread has
+// not been seen to change and change back as quickly as that (outer_history.h). The verdict waits a little,
+// so that what is seen soon afterwards counts too. Zero is a joiner that has seen nothing.
 #pragma once
 
 #include "base/buffer.h"

@@ -28,8 +28,8 @@ static bool has_build_id(const struct image *image, struct bytes wanted)
     return own.size == wanted.size && memcmp(own.data, wanted.data, own.size) == 0;
 }
 
-// Device numbers are not compared: overlayfs and btrfs give stat others than they give the mapping. An inode's
-// number is reused, and its content can be overwritten, hence the time.
+// Device numbers are not compared: overlayfs and btrfs give stat others than they give the mapping. An
+// inode's number is reused, and its content can be overwritten, hence the time.
 static bool is_same_inode(const struct stat *status, const struct process_mapping *mapping, int64_t time)
 {
     int64_t now = clock_read(CLOCK_REALTIME), mapped = now - (clock_now() - time);
@@ -37,8 +37,8 @@ static bool is_same_inode(const struct stat *status, const struct process_mappin
     return status->st_ino == mapping->inode && (modified <= mapped || modified > now);
 }
 
-static struct image *open_by_route(uint32_t pid, int64_t time, const struct process_mapping *mapping, int route,
-                                   struct stat *status, struct error **problem)
+static struct image *open_by_route(uint32_t pid, int64_t time, const struct process_mapping *mapping,
+                                   int route, struct stat *status, struct error **problem)
 {
     int fd = process_open_mapped(pid, mapping, route);
     if (fd < 0)
@@ -103,7 +103,8 @@ static struct image *open_in_memory(uint32_t pid, const struct process_mapping *
 {
     // Some linkers load code a few pages further from the header than it lies in the file.
     for (uint64_t shift = 0; mapping->build_id.size && shift < MAX_PAGES_OF_SHIFT; shift++) {
-        struct image *image = copy_from_memory(pid, mapping->start - mapping->offset - shift * PAGE, mapping->path, 0);
+        struct image *image =
+            copy_from_memory(pid, mapping->start - mapping->offset - shift * PAGE, mapping->path, 0);
         if (image && has_build_id(image, mapping->build_id))
             return image;
         image_destroy(image);
@@ -129,11 +130,12 @@ struct error *mapped_file_open(uint32_t pid, int64_t time, const struct process_
     }
     if (!image)
         return problem ? problem
-                       : error_new(ERROR_NOT_FOUND, "%s: unreadable, or gone before wick could open it", mapping->path);
+                       : error_new(ERROR_NOT_FOUND, "%s: unreadable, or gone before wick could open it",
+                                   mapping->path);
     error_free(problem);
     *out = image;
-    *identity = image_build_id(image).size
-                    ? hexadecimal(image_build_id(image))
-                    : text_format("%" PRId64 "@%" PRId64, (int64_t)status.st_size, nanoseconds_of(status.st_mtim));
+    *identity = image_build_id(image).size ? hexadecimal(image_build_id(image))
+                                           : text_format("%" PRId64 "@%" PRId64, (int64_t)status.st_size,
+                                                         nanoseconds_of(status.st_mtim));
     return NULL;
 }

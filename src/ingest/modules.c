@@ -131,7 +131,8 @@ struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, int64_t
 
     bool is_own_vdso = strcmp(path, "[vdso]") == 0 && mapping->start > UINT32_MAX;
     bool is_file = path[0] == '/' && path[1] != '/' && strcmp(path, "/dev/zero") != 0;
-    struct code_module *module = is_file || is_own_vdso ? find_module(modules, pid, time, &file) : modules->anonymous;
+    struct code_module *module =
+        is_file || is_own_vdso ? find_module(modules, pid, time, &file) : modules->anonymous;
     uint64_t address = mapping->offset;
     if (module->image && !image_code_address(module->image, mapping->offset, &address))
         module = modules->anonymous; // data that the program has made executable

@@ -49,10 +49,10 @@ static site_id add_sites(struct profile *profile, module_id module, const struct
     for (const struct symbol_place *place = places + answer.count; place-- > places;) {
         struct function named = {profile_add_text(profile, place->function), module,
                                  profile->modules.items[module].kind};
-        function_id function =
-            named.name ? profile_add_function(profile, named) : profile_add_nameless(profile, module, answer.start);
-        site = profile_add_site(
-            profile, (struct site){function, profile_add_text(profile, place->file), place->line, site, site != 0});
+        function_id function = named.name ? profile_add_function(profile, named)
+                                          : profile_add_nameless(profile, module, answer.start);
+        site = profile_add_site(profile, (struct site){function, profile_add_text(profile, place->file),
+                                                       place->line, site, site != 0});
     }
     return site;
 }
@@ -73,7 +73,8 @@ static bool name_lot(struct namer *namer, const struct naming_task *tasks, size_
     namer->places.count = namer->answers.count = 0;
     for (size_t i = 0; symbolizer && i < count; i++) {
         struct symbol_answer answer = symbolizer_find(symbolizer, tasks[i].offset);
-        memcpy(VECTOR_EXTEND(&namer->places, answer.count), answer.places, answer.count * sizeof *answer.places);
+        memcpy(VECTOR_EXTEND(&namer->places, answer.count), answer.places,
+               answer.count * sizeof *answer.places);
         VECTOR_PUSH(&namer->answers, answer);
     }
     bool has_changed = module->image && image_changed(module->image);
@@ -93,7 +94,8 @@ static bool name_lot(struct namer *namer, const struct naming_task *tasks, size_
         profile->frames.items[tasks[i].frame].site = site;
     }
     if (goes_on && has_changed)
-        profile_add_note(profile, "%s was overwritten while it was being recorded, so some of its code has no names.",
+        profile_add_note(profile,
+                         "%s was overwritten while it was being recorded, so some of its code has no names.",
                          module->path);
     for (char *note; goes_on && symbolizer && (note = symbolizer_take_note(symbolizer)); free(note))
         profile_add_note(profile, "%s", note);
@@ -129,7 +131,8 @@ static void run_tasks(struct namer *namer, task_vector *tasks)
             retire(namer, lot->module);
             continue;
         }
-        while (count < LOT_SIZE && first + count < tasks->count && lot[count].module == lot->module && lot[count].frame)
+        while (count < LOT_SIZE && first + count < tasks->count && lot[count].module == lot->module &&
+               lot[count].frame)
             count++;
         if (!name_lot(namer, lot, count))
             return;

@@ -90,8 +90,8 @@ struct outer_frames outer_frames_share(struct outer_frames outer)
 bool outer_frames_equal(struct outer_frames a, struct outer_frames b)
 {
     return a.lineage && b.lineage && a.length == b.length &&
-           (a.lineage == b.lineage ||
-            memcmp(a.lineage->frames.items, b.lineage->frames.items, a.length * sizeof(struct unwind_frame)) == 0);
+           (a.lineage == b.lineage || memcmp(a.lineage->frames.items, b.lineage->frames.items,
+                                             a.length * sizeof(struct unwind_frame)) == 0);
 }
 
 void outer_frames_release(struct outer_frames *outer)

@@ -1,8 +1,8 @@
 // What one thread's outer frames have been seen to be, and how briefly they have been something else.
 //
 // Two sightings that agree do not prove that nothing happened between them. The history tests that very
-// inference on the sightings themselves: whenever it sees A, then B, then A again, it has a case where the two
-// A's would have misled, and it knows how close together they were. Zero is an empty history.
+// inference on the sightings themselves: whenever it sees A, then B, then A again, it has a case where the
+// two A's would have misled, and it knows how close together they were. Zero is an empty history.
 #pragma once
 
 #include "ingest/stack_walker.h"
@@ -25,8 +25,8 @@ enum { REMEMBERED_LINEAGES = 8, DETOUR_CLASSES = 24 };
 
 struct outer_history {
     struct lineage *recent[REMEMBERED_LINEAGES]; // the latest first
-    // Counts the times that the thread was known to have left its deep stack. A return to the same outer frames
-    // after that has misled nobody.
+    // Counts the times that the thread was known to have left its deep stack. A return to the same outer
+    // frames after that has misled nobody.
     uint64_t stretch;
     // For each power of two of duration, the worst of the recent detours.
     struct detour {

@@ -64,7 +64,8 @@ void tasks_rename_process(struct tasks *tasks, struct task_process *process, con
 
 void tasks_rename_thread(struct tasks *tasks, struct task_thread *thread, const char *name)
 {
-    struct batch_thread entry = {.number = thread->number, .tid = thread->tid, .process = thread->process->number};
+    struct batch_thread entry = {
+        .number = thread->number, .tid = thread->tid, .process = thread->process->number};
     snprintf(entry.name, sizeof entry.name, "%s", name);
     memcpy(thread->name, entry.name, sizeof entry.name);
     VECTOR_PUSH(&tasks->batch->threads, entry);
@@ -73,7 +74,8 @@ void tasks_rename_thread(struct tasks *tasks, struct task_thread *thread, const 
 struct task_process *tasks_add_process(struct tasks *tasks, uint32_t pid, const char *name)
 {
     struct task_process *process = NEW(struct task_process);
-    *process = (struct task_process){.pid = pid, .number = ++tasks->process_count, .known_from = tasks->losses};
+    *process =
+        (struct task_process){.pid = pid, .number = ++tasks->process_count, .known_from = tasks->losses};
     tasks_rename_process(tasks, process, name);
     table_put(&tasks->processes, pid, process);
     return process;

@@ -41,18 +41,20 @@ struct error *child_create(char *const *argv, bool output_to_errors, struct chil
     return NULL;
 }
 
-static bool reap(struct child *child, int options)
+static void reap(struct child *child, int options)
 {
     int status;
     struct rusage usage;
     if (child->has_ended || TEMP_FAILURE_RETRY(wait4(child->pid, &status, options, &usage)) != child->pid)
-        return child->has_ended;
-    child->has_ended = true;
+        return;
+    child->is_stopped = WIFSTOPPED(status);
+    child->has_ended = WIFEXITED(status) || WIFSIGNALED(status);
+    if (!child->has_ended)
+        return;
     child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     child->status = child->signal ? SIGNAL_STATUS_BASE + child->signal : WEXITSTATUS(status);
     child->cpu_time = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
                       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
-    return true;
 }
 
 int child_release(struct child *child)
@@ -67,9 +69,9 @@ int child_release(struct child *child)
     return failure;
 }
 
-bool child_poll(struct child *child)
+void child_poll(struct child *child)
 {
-    return reap(child, WNOHANG);
+    reap(child, WNOHANG | WUNTRACED | WCONTINUED);
 }
 
 void child_abandon(struct child *child)

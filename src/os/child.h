@@ -9,7 +9,7 @@
 struct child {
     pid_t pid;
     int gate; // a socket: closing it ends a child that was never released
-    bool has_ended;
+    bool is_stopped, has_ended;
     int status;       // as a shell gives it: 128 + N for signal N
     int signal;       // that ended it, or 0
     int64_t cpu_time; // its own and that of the descendants that were waited for
@@ -20,7 +20,7 @@ struct child {
 MUST_USE struct error *child_create(char *const *argv, bool output_to_errors, struct child *child);
 // Lets it exec. Returns exec's errno, or 0 once the program runs.
 int child_release(struct child *child);
-// Returns whether it has ended. Never waits.
-bool child_poll(struct child *child);
+// Learns whether it has stopped, gone on or ended. Never waits.
+void child_poll(struct child *child);
 // Ends a child that was never released.
 void child_abandon(struct child *child);

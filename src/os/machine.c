@@ -44,6 +44,19 @@ void machine_online_cpus(u32_vector *cpus)
     } while (*rest++ == ',');
 }
 
+bool machine_shows_kernel_addresses(void)
+{
+    FILE *symbols = fopen("/proc/kallsyms", "re");
+    if (!symbols)
+        return false;
+    AUTO_FREE char *line = NULL;
+    bool found = false;
+    for (size_t size = 0; !found && getline(&line, &size, symbols) > 0;)
+        found = strstr(line, " T ");
+    fclose(symbols);
+    return found && strtoull(line, NULL, 16);
+}
+
 bool machine_has_seccomp_filter(void)
 {
     return prctl(PR_GET_SECCOMP) > 0;

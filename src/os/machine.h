@@ -7,6 +7,8 @@
 int64_t machine_setting(const char *name, int64_t fallback);
 // Appends the number of each CPU that is online.
 void machine_online_cpus(u32_vector *cpus);
+// Whether /proc/kallsyms shows this user where the kernel's functions are.
+bool machine_shows_kernel_addresses(void);
 // Whether a seccomp filter watches this process's system calls.
 bool machine_has_seccomp_filter(void);
 

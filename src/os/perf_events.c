@@ -160,8 +160,9 @@ static struct error *check_rate(int64_t period)
     int64_t rate = SECOND / period, highest = machine_setting("perf_event_max_sample_rate", INT64_MAX);
     if (rate <= highest)
         return NULL;
-    return error_hint(error_new(ERROR_LIMIT, "the kernel allows at most %" PRId64 " samples a second", highest),
-                      "Lower -F, or raise the limit: sudo sysctl kernel.perf_event_max_sample_rate=%" PRId64, rate);
+    return error_hint(
+        error_new(ERROR_LIMIT, "the kernel allows at most %" PRId64 " samples a second", highest),
+        "Lower -F, or raise the limit: sudo sysctl kernel.perf_event_max_sample_rate=%" PRId64, rate);
 }
 
 struct error *perf_events_open(const struct perf_request *request, struct perf_events *events)

@@ -3,8 +3,8 @@
 // Each CPU has two rings. One takes samples and context switches, and may overflow. The other takes what
 // changes an address space, since a sample lost is a gap but a mapping lost is a wrong name.
 //
-// A sample holds: pid and tid, time, timer id, the kernel's call chain if `has_kernel`, user registers and user
-// stack. Every other record ends with: pid and tid, time, timer id.
+// A sample holds: pid and tid, time, timer id, the kernel's call chain if `has_kernel`, user registers and
+// user stack. Every other record ends with: pid and tid, time, timer id.
 #pragma once
 
 #include "base/error.h"

@@ -26,7 +26,8 @@ static char *route_to(uint32_t pid, const struct process_mapping *mapping, int r
     case 1: // once the process has ended
         return text_copy(mapping->path);
     case 2: // the last two reach a deleted file, this one for root alone
-        return text_format("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end);
+        return text_format("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
+                           mapping->end);
     default:
         return text_format("/proc/%" PRIu32 "/exe", pid);
     }

@@ -14,7 +14,8 @@
 #define DELIVERY_TIME (20 * MILLISECOND)
 enum { PATIENCE_MS = 2000 }; // for a witness that someone has stopped
 
-static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT};
+static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+                                SIGALRM, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
 
 static sigset_t set_of(int number)
 {
@@ -48,10 +49,9 @@ struct error *signals_open(const char *last_words, struct signals *signals)
     for (size_t i = 0; i < COUNT_OF(passed_on); i++)
         sigaddset(&taken, passed_on[i]);
     sigset_t blocked = taken;
-    // Each of these would end or stop wick for a write that can simply fail or go ahead.
+    // Each of these would end wick for a write that can simply fail.
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
-    sigaddset(&blocked, SIGTTOU);
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
 
     int line[2];
@@ -108,10 +108,10 @@ int signals_take(struct signals *signals, pid_t command)
     return 0;
 }
 
-void signals_suspend(void)
+void signals_suspend(int number)
 {
-    sigset_t stop = set_of(SIGTSTP);
-    raise(SIGTSTP);
+    sigset_t stop = set_of(number);
+    raise(number);
     pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
 }

@@ -1,8 +1,8 @@
 // The signals that reach wick while it runs a command.
 //
-// A signal sent to wick alone was meant for the command and is passed on. One sent to the whole process group,
-// as Ctrl-C is, has reached the command already, and a second copy would tell many programs to skip their
-// clean-up. The kernel does not say which it was, so a witness process stands in the group to be asked.
+// A signal sent to wick alone was meant for the command and is passed on. One sent to the whole process
+// group, as Ctrl-C is, has reached the command already, and a second copy would tell many programs to skip
+// their clean-up. The kernel does not say which it was, so a witness process stands in the group to be asked.
 #pragma once
 
 #include "base/error.h"
@@ -22,5 +22,5 @@ void signals_close(struct signals *signals); // accepts zero
 
 // The next waiting signal, or 0. It has been passed on to `command` if need be, unless `command` is 0.
 int signals_take(struct signals *signals, pid_t command);
-// Stops wick as SIGTSTP would have, and returns when it is continued.
-void signals_suspend(void);
+// Lets a signal that stops a job take its effect, and returns when wick is continued.
+void signals_suspend(int number);

@@ -1,6 +1,7 @@
 #include "query/selection.h"
 
 #include "base/buffer.h"
+#include "base/shell.h"
 #include "query/pattern.h"
 
 struct error *selection_add_transform(struct selection *selection, enum transform_kind kind,
@@ -32,22 +33,15 @@ const char *transform_option(enum transform_kind kind)
     return options[kind];
 }
 
-// Quotes the value where a shell would need it.
 static void describe_option(byte_buffer *out, const char *option, const char *value)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,:/@";
     buffer_text(out, out->count ? " " : "");
     buffer_text(out, option);
     if (!value)
         return;
-    bool quoted = !*value || value[strspn(value, plain)];
-    buffer_text(out, quoted ? " '" : " ");
-    for (; *value; value++)
-        if (*value == '\'')
-            buffer_text(out, "'\\''");
-        else
-            buffer_append(out, value, 1);
-    buffer_text(out, quoted ? "'" : "");
+    AUTO_FREE char *word = shell_word(value);
+    buffer_text(out, " ");
+    buffer_text(out, word);
 }
 
 char *selection_describe(const struct selection *selection)

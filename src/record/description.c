@@ -1,30 +1,19 @@
 #include "record/description.h"
 
+#include "base/shell.h"
 #include "profile/builder.h"
+#include "query/figures.h"
 
 #include <inttypes.h>
 #include <sys/utsname.h>
 #include <time.h>
 
-// As a shell would read it back.
-static void append_word(byte_buffer *line, const char *word)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
-    if (word[0] && !word[strspn(word, plain)]) {
-        buffer_text(line, word);
-        return;
-    }
-    buffer_text(line, "'");
-    for (; *word; word++)
-        buffer_append(line, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-    buffer_text(line, "'");
-}
-
 static void describe_command(struct profile *profile, char *const *command)
 {
     CLEANUP(buffer_free) byte_buffer line = {0};
     for (; *command; command++) {
-        append_word(&line, *command);
+        AUTO_FREE char *word = shell_word(*command);
+        buffer_text(&line, word);
         VECTOR_PUSH(&line, command[1] ? ' ' : '\0');
     }
     profile_set_fact(profile, "command", (const char *)line.items);
@@ -35,11 +24,13 @@ void describe_recording(struct profile *profile, const struct recording_request 
 {
     describe_command(profile, request->command);
     profile_set_fact(profile, "recorder", "perf");
-    profile_set_fact(profile, "event", events->has_kernel ? "cpu-clock, user and kernel" : "cpu-clock, user only");
+    profile_set_fact(profile, "event",
+                     events->has_kernel ? "cpu-clock, user and kernel" : "cpu-clock, user only");
     AUTO_FREE char *rate = text_format("%" PRId64 " Hz", request->rate);
     profile_set_fact(profile, "rate", rate);
-    AUTO_FREE char *buffers = text_format("%zu KB on each of %zu CPUs, %zu KB of stack a sample",
-                                          events->buffer_size / KIB, events->cpus.count, (events->stack_size + 8) / KIB);
+    AUTO_FREE char *buffers =
+        text_format("%zu KB on each of %zu CPUs, %zu KB of stack a sample", events->buffer_size / KIB,
+                    events->cpus.count, (events->stack_size + 8) / KIB);
     profile_set_fact(profile, "buffers", buffers);
 
     char started[32];
@@ -54,6 +45,23 @@ void describe_recording(struct profile *profile, const struct recording_request 
     profile_set_fact(profile, "wick", WICK_VERSION);
 
     if (request->buffer_size && events->buffer_size < events->wanted_buffer_size)
-        profile_add_note(profile, "The buffers are %zu KB, less than --buffer asks, for want of locked memory (ulimit -l).",
-                         events->buffer_size / KIB);
+        profile_add_note(
+            profile,
+            "The buffers are %zu KB, less than --buffer asks, for want of locked memory (ulimit -l).",
+            events->buffer_size / KIB);
+}
+
+void describe_omissions(struct profile *profile, int64_t used, int64_t seen, size_t survivors)
+{
+    if (used - seen > used / 20 && used - seen > 30 * MILLISECOND)
+        profile_add_note(
+            profile,
+            "%s of the command's CPU time (%s) is not in the profile. The kernel hides setuid programs "
+            "from profilers, and the clearing away of a process that has ended.",
+            figure_weight((double)(used - seen), UNIT_NANOSECONDS).text,
+            figure_share((double)(used - seen), (double)used).text);
+    if (survivors)
+        profile_add_note(profile,
+                         "The command left %zu process%s running, and the recording ended with the command.",
+                         survivors, survivors == 1 ? "" : "es");
 }

@@ -1,6 +1,6 @@
-// An event is in its ring before anything that it causes can happen: a mapping before the first sample in it, a
-// fork before the child runs. So what is stamped before a moment, and in the rings after it, can be merged and
-// used at once, with no waiting for stragglers.
+// An event is in its ring before anything that it causes can happen: a mapping before the first sample in it,
+// a fork before the child runs. So what is stamped before a moment, and in the rings after it, can be merged
+// and used at once, with no waiting for stragglers.
 #include "record/perf_reader.h"
 
 #include "base/cursor.h"
@@ -51,8 +51,8 @@ static bool is_alive(void *ingest, uint32_t tid, uint32_t thread)
     return ingest_thread_is_alive(ingest, tid, thread);
 }
 
-struct perf_reader *perf_reader_create(struct perf_events *events, const struct unwind_cpu *cpu, int64_t period,
-                                       struct ingest *ingest)
+struct perf_reader *perf_reader_create(struct perf_events *events, const struct unwind_cpu *cpu,
+                                       int64_t period, struct ingest *ingest)
 {
     struct perf_reader *reader = NEW(struct perf_reader);
     reader->events = events;
@@ -90,7 +90,8 @@ static struct stamp read_stamp(struct cursor *cursor, const struct source *sourc
 
 static struct ledger_runner runner_of(const struct perf_reader *reader, struct stamp stamp)
 {
-    return (struct ledger_runner){stamp.timer, stamp.origin.tid, ingest_thread_number(reader->ingest, stamp.origin)};
+    return (struct ledger_runner){stamp.timer, stamp.origin.tid,
+                                  ingest_thread_number(reader->ingest, stamp.origin)};
 }
 
 static void read_kernel_chain(struct cursor *cursor, struct raw_sample *raw)
@@ -220,7 +221,8 @@ static void read_record(struct perf_reader *reader, struct bytes record, const s
         if (source->ring == &source->cpu->changes)
             ingest_lose_changes(reader->ingest);
         else
-            ledger_lose(&reader->ledger, origin.cpu, origin.time, runner_of(reader, stamp), cursor_u64(&cursor));
+            ledger_lose(&reader->ledger, origin.cpu, origin.time, runner_of(reader, stamp),
+                        cursor_u64(&cursor));
         break;
     case PERF_RECORD_THROTTLE:
         ledger_throttle(&reader->ledger, origin.cpu);
@@ -268,8 +270,10 @@ static void add_source(struct perf_reader *reader, struct perf_cpu *cpu, struct 
     perf_ring_refresh(ring);
     if (perf_ring_is_empty(ring))
         return;
-    size_t largest = ring == &cpu->samples ? reader->events->stack_size + SAMPLE_OVERHEAD : PATH_MAX + SAMPLE_OVERHEAD;
-    struct source source = {.ring = ring, .cpu = cpu, .was_full = ring->size - (ring->head - ring->tail) < largest};
+    size_t largest =
+        ring == &cpu->samples ? reader->events->stack_size + SAMPLE_OVERHEAD : PATH_MAX + SAMPLE_OVERHEAD;
+    struct source source = {
+        .ring = ring, .cpu = cpu, .was_full = ring->size - (ring->head - ring->tail) < largest};
     watch_for_overflow(reader, &source);
     if (peek_time(&source, now))
         VECTOR_PUSH(&reader->heap, source);

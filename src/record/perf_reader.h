@@ -1,5 +1,5 @@
-// Reads the rings of perf events in time order, and hands what they say to ingest. One thread at a time may use
-// a reader.
+// Reads the rings of perf events in time order, and hands what they say to ingest. One thread at a time may
+// use a reader.
 #pragma once
 
 #include "ingest/ingest.h"

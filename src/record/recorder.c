@@ -11,9 +11,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-// The reader sets its own pace, since being woken by the kernel would cost the program an interrupt. A stack that
-// turns deep is cut until the reader has looked, and a file may be deleted soon after it is mapped, so a young
-// program is looked at often: the pause is this share of its age.
+// The reader sets its own pace, since being woken by the kernel would cost the program an interrupt. A stack
+// that turns deep is cut until the reader has looked, and a file may be deleted soon after it is mapped, so a
+// young program is looked at often: the pause is this share of its age.
 enum { AGE_PER_PAUSE = 64 };
 #define SHORTEST_PAUSE MILLISECOND
 #define LONGEST_BUSY_PAUSE (12 * MILLISECOND)
@@ -38,13 +38,13 @@ struct recorder {
 static struct error *open_events(uint32_t pid, int64_t period, size_t buffer_size, struct perf_events *events)
 {
     machine_raise_limits();
-    return perf_events_open(&(struct perf_request){pid, period, buffer_size, perf_register_mask(UNWIND_HOST_CPU)},
-                            events);
+    return perf_events_open(
+        &(struct perf_request){pid, period, buffer_size, perf_register_mask(UNWIND_HOST_CPU)}, events);
 }
 
-struct error *recorder_probe(int64_t period, struct perf_events *events)
+struct error *recorder_probe(uint32_t pid, int64_t period, struct perf_events *events)
 {
-    return open_events((uint32_t)getpid(), period, 0, events);
+    return open_events(pid, period, 0, events);
 }
 
 static int64_t choose_pause(const struct recorder *recorder, struct perf_activity activity, int64_t now)
@@ -111,7 +111,8 @@ static struct error *start(struct recorder *recorder, uint32_t pid, size_t buffe
         return error_os(errno, "starting the recorder");
     TRY(open_events(pid, recorder->period, buffer_size, &recorder->events));
     recorder->ingest = ingest_create(UNWIND_HOST_CPU, recorder->period);
-    recorder->reader = perf_reader_create(&recorder->events, UNWIND_HOST_CPU, recorder->period, recorder->ingest);
+    recorder->reader =
+        perf_reader_create(&recorder->events, UNWIND_HOST_CPU, recorder->period, recorder->ingest);
     int failure = pthread_create(&recorder->thread, NULL, run, recorder);
     recorder->is_running = !failure;
     return failure ? error_os(failure, "starting a thread") : NULL;
@@ -174,6 +175,11 @@ void recorder_stop(struct recorder *recorder)
     perf_reader_finish(recorder->reader, stopped);
     ingest_finish(recorder->ingest);
     recorder->has_last_batch = true;
+}
+
+size_t recorder_survivors(const struct recorder *recorder)
+{
+    return ingest_process_count(recorder->ingest);
 }
 
 void recorder_destroy(struct recorder *recorder)

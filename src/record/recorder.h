@@ -8,7 +8,8 @@
 struct recorder;
 
 // Sampling begins when `pid` next execs. `buffer_size` may be 0.
-MUST_USE struct error *recorder_create(uint32_t pid, int64_t period, size_t buffer_size, struct recorder **out);
+MUST_USE struct error *recorder_create(uint32_t pid, int64_t period, size_t buffer_size,
+                                       struct recorder **out);
 // Destroys the modules that batches point to. Accepts NULL.
 void recorder_destroy(struct recorder *recorder);
 
@@ -19,6 +20,8 @@ int recorder_fd(const struct recorder *recorder);
 bool recorder_take(struct recorder *recorder, struct batch *batch);
 // Ends the sampling. What is left can then be taken.
 void recorder_stop(struct recorder *recorder);
+// How many processes were alive when it was stopped.
+size_t recorder_survivors(const struct recorder *recorder);
 
-// Finds out what this machine allows, by opening the events on wick itself. Close `*events` in either case.
-MUST_USE struct error *recorder_probe(int64_t period, struct perf_events *events);
+// Finds out what this machine allows, by opening the events on `pid`. Close `*events` in either case.
+MUST_USE struct error *recorder_probe(uint32_t pid, int64_t period, struct perf_events *events);

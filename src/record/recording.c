@@ -43,10 +43,9 @@ struct error *recording_create(const struct recording_request *request, struct r
     describe_recording(profile, request, events);
     profile->has_times = true;
     struct measure cpu = {profile_add_text(profile, "cpu"), UNIT_NANOSECONDS, (double)period};
-    recording->assembler =
-        (struct assembler){.profile = profile, .measure = profile_add_measure(profile, cpu), .start = clock_now()};
+    recording->assembler = (struct assembler){
+        .profile = profile, .measure = profile_add_measure(profile, cpu), .start = clock_now()};
     recording->writer = request->wants_file ? file_writer_create(profile) : NULL;
-    recording->progress.has_kernel = events->has_kernel;
     *out = recording;
     return NULL;
 }
@@ -173,10 +172,11 @@ void recording_set_fact(struct recording *recording, const char *key, const char
     pthread_mutex_unlock(&recording->lock);
 }
 
-void recording_add_note(struct recording *recording, const char *note)
+void recording_check_total(struct recording *recording, int64_t cpu_time)
 {
     pthread_mutex_lock(&recording->lock);
-    profile_add_note(recording->profile, "%s", note);
+    describe_omissions(recording->profile, cpu_time, recording->progress.cpu_time,
+                       recorder_survivors(recording->recorder));
     pthread_mutex_unlock(&recording->lock);
 }
 
@@ -185,8 +185,9 @@ const struct profile *recording_finish(struct recording *recording, byte_buffer 
     struct profile *profile = recording->profile;
     pthread_mutex_lock(&recording->lock);
     if (!namer_is_idle(recording->namer))
-        profile_add_note(profile, "This profile is partial: wick was interrupted while it was reading names, so "
-                                  "some functions appear as addresses.");
+        profile_add_note(profile,
+                         "This profile is partial: wick was interrupted while it was reading names, so "
+                         "some functions appear as addresses.");
     namer_abandon(recording->namer);
     pthread_mutex_unlock(&recording->lock);
 

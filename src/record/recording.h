@@ -1,13 +1,15 @@
 // One recording, from the recorder's batches to a profile in memory and the bytes of a .wick file. The caller
 // runs the event loop and does the writing; one thread uses a recording.
 //
-// The file gets every sample. The profile in memory sums them by thread and stack, and has no times, so that it
-// grows with the distinct stacks and not with the length of the run.
+// The file gets every sample. The profile in memory sums them by thread and stack, and has no times, so that
+// it grows with the distinct stacks and not with the length of the run.
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
 #include "profile/profile.h"
+
+enum { DEFAULT_RATE = 999, HIGHEST_RATE = 100000 }; // the kernel's clock ticks no faster
 
 struct recording;
 
@@ -23,7 +25,6 @@ struct recording_request {
 struct recording_progress {
     int64_t elapsed, cpu_time; // `cpu_time` includes what was not sampled
     uint64_t samples, whole, lost;
-    bool has_kernel;
 };
 
 MUST_USE struct error *recording_create(const struct recording_request *request, struct recording **out);
@@ -40,7 +41,8 @@ void recording_stop(struct recording *recording, byte_buffer *file);
 bool recording_is_named(struct recording *recording);
 
 void recording_set_fact(struct recording *recording, const char *key, const char *value);
-void recording_add_note(struct recording *recording, const char *note);
+// For a command that was recorded to its end, having used `cpu_time`: notes what the profile leaves out.
+void recording_check_total(struct recording *recording, int64_t cpu_time);
 
 // Appends the file's last bytes, without waiting for names. The profile lasts as long as the recording.
 const struct profile *recording_finish(struct recording *recording, byte_buffer *file);

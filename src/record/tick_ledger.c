@@ -33,11 +33,14 @@ static struct ledger_timer *timer_of(struct tick_ledger *ledger, uint64_t id)
     return &ledger->timers.items[at];
 }
 
-static void add(const struct tick_ledger *ledger, const struct ledger_timer *timer, int64_t time, int64_t weight,
-                enum quality quality)
+static void add(const struct tick_ledger *ledger, const struct ledger_timer *timer, int64_t time,
+                int64_t weight, enum quality quality)
 {
-    struct sample sample = {
-        .time = time, .weight = (double)weight, .thread = timer->runner.thread, .cpu = timer->cpu, .quality = quality};
+    struct sample sample = {.time = time,
+                            .weight = (double)weight,
+                            .thread = timer->runner.thread,
+                            .cpu = timer->cpu,
+                            .quality = quality};
     ledger->sink.add(ledger->sink.context, sample);
 }
 
@@ -66,7 +69,8 @@ static struct ledger_timer *run_until(struct tick_ledger *ledger, uint16_t numbe
     return timer;
 }
 
-// Our reckoning of a timer drifts a little with each switch, so a tick counts as missed only when well overdue.
+// Our reckoning of a timer drifts a little with each switch, so a tick counts as missed only when well
+// overdue.
 static void stop_running(struct tick_ledger *ledger, uint16_t cpu, int64_t time)
 {
     miss_ticks(ledger, run_until(ledger, cpu, time), ledger->period / 2);
@@ -158,7 +162,8 @@ void ledger_settle(struct tick_ledger *ledger, int64_t time)
 {
     VECTOR_EACH (cpu, &ledger->cpus)
         if (cpu->is_running && !cpu->is_blind && cpu->since < time)
-            miss_ticks(ledger, run_until(ledger, (uint16_t)(cpu - ledger->cpus.items), time), ledger->period / 2);
+            miss_ticks(ledger, run_until(ledger, (uint16_t)(cpu - ledger->cpus.items), time),
+                       ledger->period / 2);
 
     size_t kept = 1;
     index_free(&ledger->index);
@@ -182,7 +187,8 @@ void ledger_lose_rest(struct tick_ledger *ledger, uint16_t number, int64_t time,
     if (!cpu->is_blind || !cpu->runner.thread)
         return;
     cpu->is_running = false;
-    add_lost(ledger, number, cpu->since, time, MIN(cpu_time - cpu->total, time - cpu->since) / ledger->period);
+    add_lost(ledger, number, cpu->since, time,
+             MIN(cpu_time - cpu->total, time - cpu->since) / ledger->period);
 }
 
 void ledger_close(struct tick_ledger *ledger, int64_t time)

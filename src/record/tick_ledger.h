@@ -2,9 +2,9 @@
 //
 // Each thread has a timer on each CPU, which runs while the thread does and ticks once a period. Context
 // switches say how long each timer ran, so a tick that was due and gave no sample is known: it fell in the
-// kernel, where an ordinary user may not sample, or its sample was lost. What a timer had run towards its next
-// tick when its thread ended is known too. The kernel trades timers between threads that follow each other on a
-// CPU, which is why the accounts go by timer and not by thread.
+// kernel, where an ordinary user may not sample, or its sample was lost. What a timer had run towards its
+// next tick when its thread ended is known too. The kernel trades timers between threads that follow each
+// other on a CPU, which is why the accounts go by timer and not by thread.
 #pragma once
 
 #include "base/index.h"
@@ -37,7 +37,8 @@ struct tick_ledger {
 void ledger_switch_in(struct tick_ledger *ledger, uint16_t cpu, int64_t time, struct ledger_runner runner);
 // Also for a thread's end. Does nothing unless `tid` is running there.
 void ledger_switch_out(struct tick_ledger *ledger, uint16_t cpu, int64_t time, uint32_t tid);
-// Its process has become another program. `runner.timer` serves only if the thread was not known to be running.
+// Its process has become another program. `runner.timer` serves only if the thread was not known to be
+// running.
 void ledger_exec(struct tick_ledger *ledger, uint16_t cpu, int64_t time, struct ledger_runner runner);
 void ledger_sample(struct tick_ledger *ledger, uint16_t cpu, int64_t time, struct ledger_runner runner);
 // While a ring is full, nothing is known of its CPU, and so nothing is accounted for.
@@ -50,7 +51,8 @@ void ledger_throttle(struct tick_ledger *ledger, uint16_t cpu);
 
 // Accounts for long stretches without a sample up to `time`, and for the timers of threads that have ended.
 void ledger_settle(struct tick_ledger *ledger, int64_t time);
-// A ring that is still full at the end cannot tell of its losses. `cpu_time` is what the kernel counted there.
+// A ring that is still full at the end cannot tell of its losses. `cpu_time` is what the kernel counted
+// there.
 void ledger_lose_rest(struct tick_ledger *ledger, uint16_t cpu, int64_t time, int64_t cpu_time);
 // Accounts for all that is left.
 void ledger_close(struct tick_ledger *ledger, int64_t time);

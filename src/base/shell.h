@@ -1,0 +1,7 @@
+// Text as a word of a shell command, for commands that wick shows to its user.
+#pragma once
+
+#include "base/compiler.h"
+
+// Quoted only where a shell would need it. The caller frees the result.
+MUST_USE char *shell_word(const char *text);

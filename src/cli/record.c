@@ -1,0 +1,214 @@
+// wick record: runs a command under a recording, and stands between it and the user until both have ended.
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/record_outputs.h"
+#include "cli/status_line.h"
+#include "cli/summary.h"
+#include "os/child.h"
+#include "os/clock.h"
+#include "os/signals.h"
+#include "query/figures.h"
+#include "record/recording.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define STATUS_DELAY (400 * MILLISECOND) // a command that is over sooner needs no status
+#define STATUS_INTERVAL (200 * MILLISECOND)
+// After Ctrl-C most commands end at once, and the summary should follow their last words.
+#define GRACE (300 * MILLISECOND)
+#define LARGEST_BUFFER ((uint64_t)1 << 30)
+
+struct session {
+    char *const *command;
+    int64_t duration;
+    struct record_outputs outputs;
+    struct child child;
+    struct signals signals;
+    struct recording *recording;
+    byte_buffer file;
+    struct status_line status;
+    int64_t status_time;
+    int interrupts;  // requests to hurry
+    int stop_signal; // job control wants wick stopped, which it does once the command has stopped
+};
+
+static void take_signals(struct session *session)
+{
+    struct child *child = &session->child;
+    for (int number; (number = signals_take(&session->signals, child->has_ended ? 0 : child->pid));) {
+        bool asks_to_end = number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+        if (number == SIGINT || (asks_to_end && child->has_ended))
+            session->interrupts++;
+        else if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
+            session->stop_signal = number == SIGCONT ? 0 : number;
+    }
+    child_poll(child);
+    if (session->stop_signal && (child->is_stopped || child->has_ended)) {
+        status_line_hide(&session->status);
+        signals_suspend(session->stop_signal);
+        session->stop_signal = 0;
+    }
+}
+
+// Waits for a signal, for `fd` unless that is -1, or for the deadline.
+static void wait_for(struct session *session, int fd, int64_t deadline)
+{
+    struct pollfd descriptors[] = {{.fd = session->signals.fd, .events = POLLIN},
+                                   {.fd = fd, .events = POLLIN}};
+    struct timespec timeout = clock_until(deadline);
+    ppoll(descriptors, COUNT_OF(descriptors), deadline == INT64_MAX ? NULL : &timeout, NULL);
+    if (descriptors[0].revents)
+        take_signals(session);
+}
+
+static bool is_time_for_status(struct session *session)
+{
+    int64_t now = clock_now();
+    if (now < session->status_time)
+        return false;
+    session->status_time = now + STATUS_INTERVAL;
+    return true;
+}
+
+static void draw_progress(struct session *session)
+{
+    struct recording_progress progress = recording_progress(session->recording);
+    AUTO_FREE char *whole =
+        text_format(", %s whole", figure_share((double)progress.whole, (double)progress.samples).text);
+    AUTO_FREE char *lost = text_format(", %s lost", figure_count((double)progress.lost).text);
+    AUTO_FREE char *text =
+        text_format("wick: recording for %.1f s, %s samples%s%s. Ctrl-C ends it.",
+                    (double)progress.elapsed / SECOND, figure_count((double)progress.samples).text,
+                    progress.samples ? whole : "", progress.lost ? lost : "");
+    status_line_draw(&session->status, text);
+}
+
+static void sample_command(struct session *session)
+{
+    int64_t now = clock_now(), deadline = session->duration ? now + session->duration : INT64_MAX;
+    session->status_time = status_line_is_possible() ? now + STATUS_DELAY : INT64_MAX;
+    while (!session->child.has_ended && !session->interrupts && clock_now() < deadline) {
+        recording_update(session->recording, &session->file);
+        record_outputs_stream(&session->outputs, &session->file);
+        if (is_time_for_status(session))
+            draw_progress(session);
+        wait_for(session, recording_fd(session->recording), deadline);
+    }
+    recording_stop(session->recording, &session->file);
+}
+
+static void wait_for_names(struct session *session)
+{
+    int interrupts = MIN(session->interrupts, 1);
+    for (;;) {
+        record_outputs_stream(&session->outputs, &session->file);
+        if (recording_is_named(session->recording) || session->interrupts > interrupts)
+            return;
+        if (is_time_for_status(session))
+            status_line_draw(&session->status,
+                             "wick: reading names. Another Ctrl-C saves the profile without them.");
+        wait_for(session, recording_fd(session->recording), clock_now() + STATUS_INTERVAL);
+        recording_update(session->recording, &session->file);
+    }
+}
+
+static void wait_for_command(struct session *session, int64_t deadline)
+{
+    while (!session->child.has_ended && clock_now() < deadline)
+        wait_for(session, -1, deadline);
+}
+
+static void describe_end(struct session *session, bool saw_the_end)
+{
+    const struct child *child = &session->child;
+    if (child->has_ended) {
+        AUTO_FREE char *status = child->signal
+                                     ? text_format("%d (%s)", child->status, strsignal(child->signal))
+                                     : text_format("%d", child->status);
+        recording_set_fact(session->recording, "exit status", status);
+    }
+    if (saw_the_end)
+        recording_check_total(session->recording, child->cpu_time);
+}
+
+static int record(struct session *session)
+{
+    sample_command(session);
+    bool saw_the_end = session->child.has_ended;
+    wait_for_names(session);
+    if (session->interrupts)
+        wait_for_command(session, clock_now() + GRACE);
+    status_line_hide(&session->status);
+    describe_end(session, saw_the_end);
+
+    const struct profile *profile = recording_finish(session->recording, &session->file);
+    record_outputs_stream(&session->outputs, &session->file);
+    record_outputs_finish(&session->outputs, profile);
+    fputc('\n', stderr);
+    print_profile_summary(stderr, profile);
+    record_outputs_print(&session->outputs, profile);
+
+    if (!session->child.has_ended)
+        print_note("the recording has ended; waiting for %s, which still runs", session->command[0]);
+    wait_for_command(session, INT64_MAX);
+    return session->outputs.has_failed ? STATUS_WICK_FAILED : session->child.status;
+}
+
+static struct error *prepare(struct session *session, const struct arguments *arguments)
+{
+    if (!arguments->operand_count)
+        return error_hint(error_new(ERROR_USAGE, "say what to record"),
+                          "for example: wick record -- make -j8");
+    struct recording_request request = {.rate = DEFAULT_RATE,
+                                        .symbol_paths = &arguments->values[OPTION_SYMBOLS],
+                                        .command = arguments->operands};
+    uint64_t buffer_size = 0;
+    TRY(arguments_integer(arguments, OPTION_FREQUENCY, 1, HIGHEST_RATE, &request.rate));
+    TRY(arguments_duration(arguments, OPTION_DURATION, &session->duration));
+    TRY(arguments_size(arguments, OPTION_BUFFER, &buffer_size));
+    if (arguments_has(arguments, OPTION_DURATION) && !session->duration)
+        return error_new(ERROR_USAGE, "--duration must be more than 0");
+    if (buffer_size > LARGEST_BUFFER)
+        return error_new(ERROR_USAGE, "--buffer can be at most 1G");
+    VECTOR_EACH (path, request.symbol_paths)
+        if (access(*path, F_OK) != 0)
+            return error_os(errno, "--symbols %s", *path);
+    TRY(record_outputs_open(&session->outputs, &arguments->values[OPTION_RECORD_OUTPUT]));
+
+    TRY(child_create(session->command, session->outputs.uses_standard_output, &session->child));
+    TRY(signals_open(status_line_is_possible() ? STATUS_LINE_RESET : NULL, &session->signals));
+    request.pid = (uint32_t)session->child.pid;
+    request.buffer_size = buffer_size;
+    request.wants_file = session->outputs.has_stream;
+    return recording_create(&request, &session->recording);
+}
+
+static int report_failed_exec(const char *program, int code)
+{
+    if (code == ENOENT && !strchr(program, '/'))
+        print_error(error_hint(error_new(ERROR_NOT_FOUND, "%s: command not found", program),
+                               "give its path, as in ./%s, or add its folder to PATH", program));
+    else
+        print_error(error_os(code, "cannot run %s", program));
+    return code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+int command_record(const struct arguments *arguments)
+{
+    // Static, since the recording is left for the system to free: that is sooner done, and an abandoned
+    // search for names cannot hold it up.
+    static struct session session;
+    session.command = arguments->operands;
+    struct error *error = prepare(&session, arguments);
+    int failure = error ? 0 : child_release(&session.child);
+    int status = error     ? finish(arguments->command, error)
+                 : failure ? report_failed_exec(session.command[0], failure)
+                           : record(&session);
+    child_abandon(&session.child);
+    signals_close(&session.signals);
+    record_outputs_free(&session.outputs);
+    return status;
+}

@@ -1,0 +1,118 @@
+#include "cli/record_outputs.h"
+
+#include "base/shell.h"
+#include "cli/arguments.h"
+#include "cli/messages.h"
+#include "cli/sheet.h"
+#include "query/figures.h"
+
+static struct error *add_output(struct record_outputs *outputs, const char *path)
+{
+    VECTOR_EACH (other, &outputs->list)
+        if (strcmp(other->path, path) == 0)
+            return NULL;
+    // A name without an extension, such as "-" or a device's, gets wick's own format.
+    struct record_output output = {.path = path};
+    const char *slash = strrchr(path, '/');
+    if (strchr(slash ? slash : path, '.'))
+        TRY(export_file_format(path, &output.format));
+    if (output.format == export_format_named("wick"))
+        output.format = NULL;
+    TRY(output_file_create(path, &output.file));
+    VECTOR_PUSH(&outputs->list, output);
+    outputs->has_stream |= !output.format;
+    outputs->uses_standard_output |= output_file_is_standard(output.file);
+    if (!output.format && output_file_is_terminal(output.file))
+        return error_hint(error_new(ERROR_USAGE, "a profile is binary, and is not for a terminal"),
+                          "name a file with -o, or use a pipe");
+    return NULL;
+}
+
+struct error *record_outputs_open(struct record_outputs *outputs, const text_vector *paths)
+{
+    VECTOR_EACH (path, paths)
+        TRY(add_output(outputs, *path));
+    return paths->count ? NULL : add_output(outputs, DEFAULT_PROFILE);
+}
+
+static void give_up(struct record_outputs *outputs, struct record_output *output, struct error *error)
+{
+    outputs->has_failed |= error != NULL;
+    print_error(error);
+    output_file_destroy(output->file);
+    output->file = NULL;
+}
+
+void record_outputs_stream(struct record_outputs *outputs, byte_buffer *bytes)
+{
+    VECTOR_EACH (output, &outputs->list) {
+        if (output->format || !output->file || !bytes->count)
+            continue;
+        struct error *error = output_file_write(output->file, bytes->items, bytes->count);
+        if (!error)
+            error = output_file_publish(output->file);
+        if (error && output->size)
+            error = error_hint(error, "What was written so far can be opened. The command goes on.");
+        if (error)
+            give_up(outputs, output, error);
+        output->size += bytes->count;
+    }
+    bytes->count = 0;
+}
+
+void record_outputs_finish(struct record_outputs *outputs, const struct profile *profile)
+{
+    const struct export_request request = {.profile = profile, .selection = &(struct selection){0}};
+    VECTOR_EACH (output, &outputs->list) {
+        if (!output->file)
+            continue;
+        if (output->format && !profile->samples.count) {
+            print_note("%s is not written, since there are no samples", output->path);
+            give_up(outputs, output, NULL);
+            continue;
+        }
+        struct error *error = output->format ? export_file_write(output->file, output->format, &request)
+                                             : output_file_finish(output->file);
+        if (error)
+            give_up(outputs, output, error);
+    }
+}
+
+static void print_next_step(const struct sheet *sheet, const struct record_output *output)
+{
+    AUTO_FREE char *word = shell_word(output->path);
+    const char *operand = strcmp(output->path, DEFAULT_PROFILE) == 0 ? "" : word, *gap = *operand ? " " : "";
+    if (output->format == export_format_named("svg"))
+        sheet_line(sheet, "Next", STYLE_BOLD, "open %s in a browser", word);
+    else
+        sheet_line(sheet, "Next", STYLE_BOLD, "wick report%s%s  or  wick flame%s%s", gap, operand, gap,
+                   operand);
+}
+
+void record_outputs_print(const struct record_outputs *outputs, const struct profile *profile)
+{
+    struct sheet sheet = sheet_on(stderr);
+    const struct record_output *best = NULL;
+    const char *label = "Wrote";
+    VECTOR_EACH (output, &outputs->list) {
+        if (!output->file || output_file_is_standard(output->file))
+            continue;
+        if (output->format)
+            sheet_line(&sheet, label, STYLE_PLAIN, "%s", output->path);
+        else
+            sheet_line(&sheet, label, STYLE_PLAIN, "%s (%s)", output->path,
+                       figure_weight((double)output->size, UNIT_BYTES).text);
+        label = "";
+        if (!best || (best->format && !output->format))
+            best = output;
+    }
+    if (best && profile->samples.count)
+        print_next_step(&sheet, best);
+}
+
+void record_outputs_free(struct record_outputs *outputs)
+{
+    VECTOR_EACH (output, &outputs->list)
+        output_file_destroy(output->file);
+    VECTOR_FREE(&outputs->list);
+}

@@ -1,0 +1,25 @@
+// The files that a recording writes: .wick files while it runs, and the other formats at its end. One that
+// fails is reported and given up, and the others go on. Zero is an empty set.
+#pragma once
+
+#include "base/buffer.h"
+#include "cli/export_file.h"
+
+struct record_outputs {
+    VECTOR(struct record_output {
+        const char *path;
+        const struct export_format *format; // NULL for a .wick file
+        struct output_file *file;           // NULL once given up
+        uint64_t size;
+    }) list;
+    bool has_stream, uses_standard_output, has_failed;
+};
+
+// Checks that each can be written, and leaves the previous files as they are. Borrows the paths.
+MUST_USE struct error *record_outputs_open(struct record_outputs *outputs, const text_vector *paths);
+// Appends to the .wick files, which take their names with their first bytes. Empties `bytes`.
+void record_outputs_stream(struct record_outputs *outputs, byte_buffer *bytes);
+void record_outputs_finish(struct record_outputs *outputs, const struct profile *profile);
+// Says what was written, and what to type next.
+void record_outputs_print(const struct record_outputs *outputs, const struct profile *profile);
+void record_outputs_free(struct record_outputs *outputs);

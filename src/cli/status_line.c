@@ -1,0 +1,52 @@
+#include "cli/status_line.h"
+
+#include "base/memory.h"
+#include "cli/terminal.h"
+
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum { FEWEST_ROWS = 4, USUAL_ROWS = 24 };
+
+bool status_line_is_possible(void)
+{
+    return terminal_of(stderr).is_interactive;
+}
+
+static bool has_the_terminal(void)
+{
+    struct termios modes;
+    pid_t foreground = tcgetpgrp(STDERR_FILENO); // fails on a terminal that is not wick's own
+    return (foreground <= 0 || foreground == getpgrp()) && tcgetattr(STDERR_FILENO, &modes) == 0 &&
+           (modes.c_lflag & ICANON);
+}
+
+void status_line_draw(struct status_line *line, const char *text)
+{
+    struct terminal terminal = terminal_of(stderr);
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    unsigned short rows = size.ws_row ? size.ws_row : USUAL_ROWS;
+    if (!terminal.is_interactive || rows < FEWEST_ROWS || !has_the_terminal()) {
+        status_line_hide(line);
+        return;
+    }
+    // Down a row and up again makes room if the cursor is on the last one. Setting the region moves the
+    // cursor.
+    const char *make_room = rows == line->rows ? "" : "\0337\033[r\0338\033D\033[A";
+    AUTO_FREE char *safe = terminal_safe(text, terminal.columns - 1, NULL);
+    // One write, which the command's output cannot split.
+    AUTO_FREE char *drawing =
+        text_format("%s\0337\033[1;%dr\033[%d;1H\033[2K%s%s%s\0338", make_room, rows - 1, rows,
+                    terminal_style(&terminal, STYLE_CYAN), safe, terminal_style(&terminal, STYLE_PLAIN));
+    fputs(drawing, stderr);
+    line->rows = rows;
+}
+
+void status_line_hide(struct status_line *line)
+{
+    if (line->rows)
+        fputs(STATUS_LINE_RESET, stderr);
+    line->rows = 0;
+}
