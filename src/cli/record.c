@@ -189,10 +189,10 @@ static struct error *prepare(struct session *session, const struct arguments *ar
 static int report_failed_exec(const char *program, int code)
 {
     if (code == ENOENT && !strchr(program, '/'))
-        print_error(error_hint(error_new(ERROR_NOT_FOUND, "%s: command not found", program),
-                               "give its path, as in ./%s, or add its folder to PATH", program));
+        print_failure(error_hint(error_new(ERROR_NOT_FOUND, "%s: command not found", program),
+                                 "give its path, as in ./%s, or add its folder to PATH", program));
     else
-        print_error(error_os(code, "cannot run %s", program));
+        print_failure(error_os(code, "cannot run %s", program));
     return code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 

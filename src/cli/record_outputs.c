@@ -38,7 +38,7 @@ struct error *record_outputs_open(struct record_outputs *outputs, const text_vec
 static void give_up(struct record_outputs *outputs, struct record_output *output, struct error *error)
 {
     outputs->has_failed |= error != NULL;
-    print_error(error);
+    print_failure(error);
     output_file_destroy(output->file);
     output->file = NULL;
 }
