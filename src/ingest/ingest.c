@@ -272,6 +272,13 @@ void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
                      sample.quality == QUALITY_EXACT ? walk.frames : (struct frames){0});
 }
 
+void ingest_switch(struct ingest *ingest, struct event_origin origin, bool is_leaving)
+{
+    struct task_thread *thread = tasks_find_thread(&ingest->tasks, origin.tid);
+    if (thread)
+        joiner_switch(&thread->joiner, origin.time, is_leaving);
+}
+
 uint32_t ingest_thread_number(struct ingest *ingest, struct event_origin origin)
 {
     return thread_of(ingest, origin)->number;
@@ -302,12 +309,12 @@ static void retire_modules(struct ingest *ingest, int64_t now)
         VECTOR_PUSH(&ingest->batch.retired, module);
 }
 
-int64_t ingest_attend(struct ingest *ingest, int64_t now)
+void ingest_attend(struct ingest *ingest, int64_t now)
 {
     retire_modules(ingest, now);
     if (!ingest->watched.count)
-        return INT64_MAX;
-    int64_t began = clock_now(), next = INT64_MAX;
+        return;
+    int64_t began = clock_now();
     if (began >= ingest->no_reading_before) {
         VECTOR_EACH (thread, &ingest->watched) {
             struct join_context context = context_of(ingest, *thread);
@@ -315,15 +322,22 @@ int64_t ingest_attend(struct ingest *ingest, int64_t now)
         }
         ingest->no_reading_before = began + (clock_now() - began) * (1 + REST_PER_READING_TIME);
     }
-    uint32_t random = hash_u64((uint64_t)began);
     for (size_t i = ingest->watched.count; i--;) {
         struct task_thread *thread = ingest->watched.items[i];
         emit_judged(ingest, thread, now, false);
-        int64_t wanted = joiner_next_reading(&thread->joiner, ingest->period, now, random);
-        next = MIN(next, wanted);
         thread->is_watched = !joiner_rest(&thread->joiner, now);
         if (!thread->is_watched)
             ingest->watched.items[i] = ingest->watched.items[--ingest->watched.count];
+    }
+}
+
+int64_t ingest_next_attention(const struct ingest *ingest, int64_t now)
+{
+    int64_t next = INT64_MAX;
+    VECTOR_EACH (thread, &ingest->watched) {
+        int64_t wanted =
+            joiner_next_reading(&(*thread)->joiner, ingest->period, now, hash_u64((uint64_t)now));
+        next = MIN(next, wanted);
     }
     return MAX(next, ingest->no_reading_before);
 }

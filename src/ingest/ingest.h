@@ -37,6 +37,7 @@ void ingest_map(struct ingest *ingest, struct event_origin origin, const struct 
 // Some of the events above were lost, so what is known of every process is in doubt.
 void ingest_lose_changes(struct ingest *ingest);
 
+void ingest_switch(struct ingest *ingest, struct event_origin origin, bool is_leaving);
 void ingest_sample(struct ingest *ingest, const struct raw_sample *raw);
 // A number for the thread, which stays good after it has ended.
 uint32_t ingest_thread_number(struct ingest *ingest, struct event_origin origin);
@@ -45,9 +46,10 @@ size_t ingest_process_count(const struct ingest *ingest); // of those alive
 // Time that has no stack. `sample.thread` is a thread's number, and its quality says why.
 void ingest_unsampled(struct ingest *ingest, struct sample sample);
 
-// Call when all events up to `now` are in. Reads the live stacks of threads whose samples are being cut, and
-// returns when it wants to be called again, or INT64_MAX.
-int64_t ingest_attend(struct ingest *ingest, int64_t now);
+// Call when all events up to `now` are in. Reads the live stacks of threads whose samples are being cut.
+void ingest_attend(struct ingest *ingest, int64_t now);
+// When that should next be done, or INT64_MAX. Ask just before going to sleep.
+int64_t ingest_next_attention(const struct ingest *ingest, int64_t now);
 // Passes on the samples that still wait to be joined.
 void ingest_finish(struct ingest *ingest);
 // Trades what has gathered for `*batch`, which must be empty.

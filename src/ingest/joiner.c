@@ -21,16 +21,30 @@ struct deep_stack {
     int64_t cut_time;
 };
 
+static int64_t run_since_sample(const struct joiner *joiner, int64_t time)
+{
+    return (joiner->off_since ? MIN(time, joiner->off_since) : time) - joiner->sample_time - joiner->time_off;
+}
+
 static int64_t clock_at(const struct joiner *joiner, int64_t period, int64_t time)
 {
-    // A thread that had run for longer would have been sampled.
-    return joiner->clock + MIN(time - joiner->sample_time, period + SAMPLE_LATENCY);
+    // Any longer without a sample, and the thread was in the kernel, where its frames cannot change.
+    int64_t run = run_since_sample(joiner, time);
+    return joiner->clock + MAX(MIN(run, period + SAMPLE_LATENCY), 0);
 }
 
 static void advance_clock(struct joiner *joiner, int64_t period, int64_t time)
 {
     joiner->clock = clock_at(joiner, period, time);
     joiner->sample_time = time;
+    joiner->time_off = joiner->off_since = 0;
+}
+
+void joiner_switch(struct joiner *joiner, int64_t time, bool is_leaving)
+{
+    if (joiner->off_since)
+        joiner->time_off += time - joiner->off_since;
+    joiner->off_since = is_leaving ? time : 0;
 }
 
 static bool is_same_state(struct unwind_state a, struct unwind_state b)
@@ -203,14 +217,18 @@ int64_t joiner_next_reading(const struct joiner *joiner, int64_t period, int64_t
         return INT64_MAX;
     // A reading right after a sample loses least. Between those comes one at a random moment, or a program
     // whose rhythm matches the sampling would always be seen in the same state.
-    int64_t since_due = (now - joiner->sample_time - SAMPLE_LATENCY + period) % period,
-            until_due = period - since_due;
+    // Coming just before a sample would be worse than useless: on a shared CPU, the tick would fall in the
+    // switch.
+    int64_t run = run_since_sample(joiner, now);
+    int64_t until_due = period - (MAX(run, SAMPLE_LATENCY) - SAMPLE_LATENCY) % period;
+    if (run < SAMPLE_LATENCY)
+        until_due += SAMPLE_LATENCY - run;
     int64_t probe = READING_INTERVAL / 10 + random % (READING_INTERVAL * 8 / 10);
     bool has_probed = joiner->deep->readings[1].began > joiner->sample_time;
     if (period < READING_INTERVAL / 2)
         return now + probe;
     if (is_being_cut(joiner, period, now) && (!has_probed || until_due > READING_INTERVAL))
-        return now + MIN(probe, until_due);
+        return now + (probe < until_due - 3 * SAMPLE_LATENCY ? probe : until_due);
     return now + until_due;
 }
 

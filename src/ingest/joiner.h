@@ -44,6 +44,7 @@ struct stack_reading {
 struct joiner {
     // The thread's clock runs only while the thread does, since nothing changes while it sleeps.
     int64_t sample_time, clock;
+    int64_t time_off, off_since;       // off the CPU since that sample; `off_since` is 0 while it runs
     VECTOR(struct unwind_frame) whole; // the latest whole sample
     int64_t whole_time, whole_clock;
 
@@ -58,6 +59,9 @@ void joiner_add_whole(struct joiner *joiner, const struct join_context *context,
 // Takes `cut.inner`. `walk` ended for want of memory; its frames do not outlast this call.
 void joiner_add_cut(struct joiner *joiner, const struct join_context *context, struct cut_sample cut,
                     const struct stack_walk *walk);
+
+// Tells when the thread leaves or gets a CPU, which puts off its next sample.
+void joiner_switch(struct joiner *joiner, int64_t time, bool is_leaving);
 
 // Reads the live stack if that is of use now. All samples up to `now` must have been added.
 void joiner_read(struct joiner *joiner, const struct join_context *context, int64_t now);

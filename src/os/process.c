@@ -74,14 +74,25 @@ void process_visit_mappings(uint32_t pid, void (*visit)(void *context, const str
     fclose(maps);
 }
 
-bool process_read_name(uint32_t tid, char name[PROCESS_NAME_SIZE])
+static bool read_line(uint32_t tid, const char *name, char *line, int size)
 {
-    FILE *file = open_in_proc(tid, "comm");
+    FILE *file = open_in_proc(tid, name);
     if (!file)
         return false;
-    bool has_name = fgets(name, PROCESS_NAME_SIZE, file);
+    bool has_line = fgets(line, size, file);
     fclose(file);
-    if (has_name)
-        name[strcspn(name, "\n")] = '\0';
-    return has_name;
+    if (has_line)
+        line[strcspn(line, "\n")] = '\0';
+    return has_line;
+}
+
+int64_t process_thread_cpu_time(uint32_t tid)
+{
+    char line[32];
+    return read_line(tid, "schedstat", line, sizeof line) ? strtoll(line, NULL, 10) : 0;
+}
+
+bool process_read_name(uint32_t tid, char name[PROCESS_NAME_SIZE])
+{
+    return read_line(tid, "comm", name, PROCESS_NAME_SIZE);
 }

@@ -23,6 +23,9 @@ int process_open_mapped(uint32_t pid, const struct process_mapping *mapping, int
 void process_visit_mappings(uint32_t pid, void (*visit)(void *context, const struct process_mapping *mapping),
                             void *context);
 
+// The CPU time that the scheduler has charged a thread with, or 0 if it is gone.
+int64_t process_thread_cpu_time(uint32_t tid);
+
 enum { PROCESS_NAME_SIZE = 16 };
 // Returns false if the thread is gone.
 bool process_read_name(uint32_t tid, char name[PROCESS_NAME_SIZE]);

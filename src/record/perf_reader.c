@@ -10,6 +10,7 @@
 #include <sys/sysmacros.h>
 
 #define SETTLE_INTERVAL (100 * MILLISECOND)
+#define AUDIT_INTERVAL (20 * MILLISECOND)
 // A CPU that a hypervisor has paused for this long is taken to have been in the kernel.
 #define SETTLE_DELAY (100 * MILLISECOND)
 
@@ -29,7 +30,7 @@ struct perf_reader {
     struct tick_ledger ledger;
     VECTOR(struct source) heap; // the earliest first
     struct perf_activity activity;
-    int64_t settle_time;
+    int64_t settle_time, audit_time;
     _Alignas(8) uint8_t scratch[PERF_MAX_RECORD_SIZE];
 };
 
@@ -58,8 +59,9 @@ struct perf_reader *perf_reader_create(struct perf_events *events, const struct 
     reader->events = events;
     reader->cpu = cpu;
     reader->ingest = ingest;
-    reader->ledger = (struct tick_ledger){
-        .period = period, .samples_kernel = events->has_kernel, .sink = {add_unsampled, is_alive, ingest}};
+    reader->ledger = (struct tick_ledger){.period = period,
+                                          .samples_kernel = events->has_kernel,
+                                          .sink = {add_unsampled, is_alive, process_thread_cpu_time, ingest}};
     return reader;
 }
 
@@ -201,6 +203,7 @@ static void read_record(struct perf_reader *reader, struct bytes record, const s
     struct event_origin origin = stamp.origin;
     switch (header->type) {
     case PERF_RECORD_SWITCH:
+        ingest_switch(reader->ingest, origin, header->misc & PERF_RECORD_MISC_SWITCH_OUT);
         if (header->misc & PERF_RECORD_MISC_SWITCH_OUT)
             ledger_switch_out(&reader->ledger, origin.cpu, origin.time, origin.tid);
         else
@@ -300,6 +303,10 @@ struct perf_activity perf_reader_read(struct perf_reader *reader, int64_t now)
     if (now >= reader->settle_time) {
         ledger_settle(&reader->ledger, now - SETTLE_DELAY);
         reader->settle_time = now + SETTLE_INTERVAL;
+    }
+    if (now >= reader->audit_time) {
+        ledger_audit(&reader->ledger, now);
+        reader->audit_time = now + AUDIT_INTERVAL;
     }
     return reader->activity;
 }

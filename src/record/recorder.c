@@ -89,12 +89,14 @@ static void *run(void *context)
         int64_t now = clock_now();
         struct perf_activity activity = perf_reader_read(recorder->reader, now);
         activity.last_birth = MAX(activity.last_birth, started);
-        int64_t wake = ingest_attend(recorder->ingest, now);
+        ingest_attend(recorder->ingest, now);
         if (now >= batch_time) {
             post_batch(recorder);
             batch_time = now + MIN((now - started) / 2, BATCH_INTERVAL);
         }
-        int64_t paused = now + choose_pause(recorder, activity, now);
+        now = clock_now();
+        int64_t wake = ingest_next_attention(recorder->ingest, now),
+                paused = now + choose_pause(recorder, activity, now);
         // A reading that is due soon after the pause is better kept than preceded by another.
         struct timespec timeout = clock_until(wake - SHORTEST_PAUSE / 4 < paused ? wake : paused);
         ppoll(descriptors, count, &timeout, NULL);

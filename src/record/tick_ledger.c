@@ -14,6 +14,24 @@ struct ledger_cpu {
     int64_t total;
 };
 
+// At a few microseconds each, this many switches can hide a fair part of a period.
+enum { SWITCHES_PER_AUDIT = 64 };
+#define LONGEST_SWITCH (20 * MICROSECOND)
+// What a thread's timers may have run towards their next ticks.
+enum { UNSETTLED_TICKS = 2 };
+
+struct ledger_thread {
+    uint32_t switches;
+    int64_t accounted;           // since the last audit, less what is still owed from before
+    int64_t charged, audit_time; // at the last audit
+};
+
+static struct ledger_thread *thread_of(struct tick_ledger *ledger, uint32_t thread)
+{
+    VECTOR_COVER(&ledger->threads, (size_t)thread + 1);
+    return &ledger->threads.items[thread];
+}
+
 static struct ledger_cpu *cpu_of(struct tick_ledger *ledger, uint16_t cpu)
 {
     VECTOR_COVER(&ledger->cpus, (size_t)cpu + 1);
@@ -33,14 +51,15 @@ static struct ledger_timer *timer_of(struct tick_ledger *ledger, uint64_t id)
     return &ledger->timers.items[at];
 }
 
-static void add(const struct tick_ledger *ledger, const struct ledger_timer *timer, int64_t time,
-                int64_t weight, enum quality quality)
+static void add(struct tick_ledger *ledger, const struct ledger_timer *timer, int64_t time, int64_t weight,
+                enum quality quality)
 {
     struct sample sample = {.time = time,
                             .weight = (double)weight,
                             .thread = timer->runner.thread,
                             .cpu = timer->cpu,
                             .quality = quality};
+    thread_of(ledger, sample.thread)->accounted += weight;
     ledger->sink.add(ledger->sink.context, sample);
 }
 
@@ -83,6 +102,8 @@ void ledger_switch_in(struct tick_ledger *ledger, uint16_t number, int64_t time,
     cpu->is_running = true;
     cpu->runner = runner;
     cpu->since = time;
+    if (++thread_of(ledger, runner.thread)->switches == SWITCHES_PER_AUDIT)
+        VECTOR_PUSH(&ledger->restless, runner);
 }
 
 void ledger_switch_out(struct tick_ledger *ledger, uint16_t number, int64_t time, uint32_t tid)
@@ -115,6 +136,7 @@ void ledger_sample(struct tick_ledger *ledger, uint16_t number, int64_t time, st
     miss_ticks(ledger, timer, ledger->period - ledger->period / 4);
     timer->run = MAX(timer->run - ledger->period, 0);
     cpu->is_throttled = false;
+    thread_of(ledger, runner.thread)->accounted += ledger->period;
 }
 
 // One row for each lost sample, spread over the gap, so that the gap does not look idle.
@@ -181,6 +203,26 @@ void ledger_settle(struct tick_ledger *ledger, int64_t time)
     ledger->timers.count = MIN(ledger->timers.count, kept);
 }
 
+void ledger_audit(struct tick_ledger *ledger, int64_t now)
+{
+    VECTOR_EACH (runner, &ledger->restless) {
+        struct ledger_thread *thread = thread_of(ledger, runner->thread);
+        bool is_alive = ledger->sink.is_alive(ledger->sink.context, runner->tid, runner->thread);
+        int64_t charged = is_alive ? ledger->sink.cpu_time(runner->tid) : 0;
+        // Only what the switches can explain is theirs. The scheduler also learns late of a running thread's
+        // time.
+        int64_t owed = charged && thread->charged ? charged - thread->charged - thread->accounted : 0;
+        owed = MIN(owed, thread->switches * LONGEST_SWITCH + (UNSETTLED_TICKS + 1) * ledger->period);
+        int64_t count = owed / ledger->period - UNSETTLED_TICKS, since = thread->audit_time;
+        *thread = (struct ledger_thread){.accounted = -owed, .charged = charged, .audit_time = now};
+        struct ledger_timer stand_in = {.runner = *runner, .cpu = NO_CPU};
+        for (int64_t i = 1; i <= count; i++)
+            add(ledger, &stand_in, since + (now - since) / count * i, ledger->period,
+                QUALITY_KERNEL_NOT_SAMPLED);
+    }
+    ledger->restless.count = 0;
+}
+
 void ledger_lose_rest(struct tick_ledger *ledger, uint16_t number, int64_t time, int64_t cpu_time)
 {
     struct ledger_cpu *cpu = cpu_of(ledger, number);
@@ -206,5 +248,7 @@ void ledger_free(struct tick_ledger *ledger)
 {
     VECTOR_FREE(&ledger->timers);
     VECTOR_FREE(&ledger->cpus);
+    VECTOR_FREE(&ledger->threads);
+    VECTOR_FREE(&ledger->restless);
     index_free(&ledger->index);
 }

@@ -19,6 +19,7 @@ struct ledger_runner {
 struct ledger_sink {
     void (*add)(void *context, struct sample sample);
     bool (*is_alive)(void *context, uint32_t tid, uint32_t thread);
+    int64_t (*cpu_time)(uint32_t tid); // as the scheduler has charged it so far, or 0
     void *context;
 };
 
@@ -31,6 +32,8 @@ struct tick_ledger {
     VECTOR(struct ledger_timer) timers; // from 1
     struct index index;
     VECTOR(struct ledger_cpu) cpus;
+    VECTOR(struct ledger_thread) threads;  // by number
+    VECTOR(struct ledger_runner) restless; // those that have switched often since their last audit
 };
 
 // Each CPU's events come in time order.
@@ -51,6 +54,9 @@ void ledger_throttle(struct tick_ledger *ledger, uint16_t cpu);
 
 // Accounts for long stretches without a sample up to `time`, and for the timers of threads that have ended.
 void ledger_settle(struct tick_ledger *ledger, int64_t time);
+// Timers stand still during a context switch, and a thread that does little else has much of its time there.
+// This asks the scheduler about such threads, and so must be called with all events up to the present in.
+void ledger_audit(struct tick_ledger *ledger, int64_t now);
 // A ring that is still full at the end cannot tell of its losses. `cpu_time` is what the kernel counted
 // there.
 void ledger_lose_rest(struct tick_ledger *ledger, uint16_t cpu, int64_t time, int64_t cpu_time);
