@@ -121,7 +121,7 @@ struct filler {
 
 static void write_filler(const struct picture *picture, struct filler *filler)
 {
-    if (filler->weight * picture->scale >= 1) {
+    if (filler->weight * picture->scale >= 0.4) {
         buffer_text(picture->out, "<g class=\"omitted\">");
         write_rectangle(picture, filler->start, filler->weight, filler->depth);
         if (filler->depth == picture->rows - 1)

@@ -209,6 +209,7 @@ static void add_name_totals(struct builder *builder)
     u32_vector path = {0};
     uint32_t depth = 0;
     for (node_id id = call_tree_next(tree, 0, &depth); id; id = call_tree_next(tree, id, &depth)) {
+        __builtin_prefetch(&tree->nodes.items[tree->nodes.items[id].next_sibling]);
         while (path.count && path.count >= depth)
             open_calls[path.items[--path.count]]--;
         uint32_t name = name_of[tree->nodes.items[id].label];
