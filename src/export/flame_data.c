@@ -38,11 +38,12 @@ static uint32_t number_of(struct numbering *numbering, uint64_t value, bool *is_
 {
     uint32_t hash = hash_u64(value);
     *is_new = false;
+    VECTOR_RESERVE(&numbering->values, numbering->values.count + 1);
     INDEX_PROBE (slot, &numbering->index, hash)
         if (numbering->values.items[slot->id - 1] == value)
             return slot->id - 1;
     *is_new = true;
-    VECTOR_PUSH(&numbering->values, value);
+    numbering->values.items[numbering->values.count++] = value;
     index_add(&numbering->index, hash, (uint32_t)numbering->values.count);
     return (uint32_t)numbering->values.count - 1;
 }

@@ -20,7 +20,8 @@ def boxes(svg):
         tooltip = group.findtext(SVG + "title")
         if tooltip:
             place = {key: float(value) for key, value in group.find(SVG + "rect").attrib.items()}
-            found[tooltip.rsplit(" (", 1)[0]] = {"style": group.get("class").split(), "tooltip": tooltip, **place}
+            name = tooltip.rsplit(" (", 1)[0]
+            found[name] = {"style": group.get("class").split(), "tooltip": tooltip, **place}
     return found
 
 

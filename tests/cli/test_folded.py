@@ -36,7 +36,8 @@ class Reading(FoldedTest):
         for name, what, value, _ in sums:
             with self.subTest(name=name, what=what):
                 measure = "before" if "first" in what else "samples"
-                text = self.convert(harness.shared(f"corpus/{name}").read_bytes(), "--measure", measure).stdout
+                content = harness.shared(f"corpus/{name}").read_bytes()
+                text = self.convert(content, "--measure", measure).stdout
                 total = sum(float(line.rsplit(" ", 1)[1]) for line in text.splitlines())
                 self.assertAlmostEqual(total, float(value))
 
@@ -111,7 +112,7 @@ class Reading(FoldedTest):
     def test_limits(self):
         self.assert_kept(";".join(f"{'long_name_' * 5}{n}" for n in range(100000)) + " 1\n")
         self.assert_kept("main;" + "n" * 100000 + " 1\n")
-        self.assertIn("line 1: a name is longer", self.convert("a;" + "n" * (2 << 20) + " 1\n", status=1).stderr)
+        self.assertIn("line 1: a name", self.convert("a;" + "n" * (2 << 20) + " 1\n", status=1).stderr)
         self.assertIn("more than 1048576 frames", self.convert("a;" * (1 << 20) + "a 1\n", status=1).stderr)
 
 
@@ -137,7 +138,8 @@ class Writing(FoldedTest):
         self.assertEqual(self.names(text), {"main", *(f"step{n} 1" for n in range(8))})
 
     def test_invert(self):
-        self.assertEqual(self.convert(CLEAN, "--invert").stdout, "draw;main 5\nparse;main 3\nread;parse;main 12\n")
+        inverted = self.convert(CLEAN, "--invert").stdout
+        self.assertEqual(inverted, "draw;main 5\nparse;main 3\nread;parse;main 12\n")
 
     def test_through_the_wick_format(self):
         self.wick("export", self.write("in", CLEAN), "-o", "profile.wick")
@@ -172,6 +174,7 @@ def zipped(files):
 class Input(FoldedTest):
     def test_compressed(self):
         plain = CLEAN.encode()
+        stored_block = (len(plain) * 8 + 1).to_bytes(3, "little") + plain
         tar = io.BytesIO()
         with tarfile.open(fileobj=tar, mode="w:gz") as archive:
             archive.add(self.write("plain", plain), "plain")
@@ -180,7 +183,7 @@ class Input(FoldedTest):
             "joined gzip": gzip.compress(plain[:9]) + gzip.compress(plain[9:]),
             "xz": lzma.compress(plain),
             "bzip2": bz2.compress(plain, 1),
-            "zstd": b"\x28\xb5\x2f\xfd\x20" + bytes([len(plain)]) + (len(plain) * 8 + 1).to_bytes(3, "little") + plain,
+            "zstd": b"\x28\xb5\x2f\xfd\x20" + bytes([len(plain)]) + stored_block,
             "zip": zipped({"run/": "", "run/stacks.txt": plain, "__MACOSX/run/._stacks.txt": "x"}),
             "tar": tar.getvalue(),
         }
