@@ -161,6 +161,12 @@ for (const options of [[], ["--invert"]]) {
   });
 }
 
+test("a long name loses its template arguments, then its namespaces", async (t) => {
+  const type = `std::map<${"pair<int, char>, ".repeat(20)}int>`;
+  const page = await open(t, draw([`${type}::find 90`, `${type}::erase 10`]));
+  assert.deepEqual(await page.locator(".frames text").allTextContents(), ["all", "erase", "std::map<…>::find"]);
+});
+
 test("names stay text", async (t) => {
   const name = `<img src=x onerror=alert(1)>]]></script><script>alert("&")</script>`;
   const page = await open(t, draw([`main;${name} 1`], "--title", name));

@@ -19,6 +19,18 @@ export function captionOf(label: Label, name = label.name.text): string {
   return label.repeats > 1 ? `${name} ×${count(label.repeats)}` : name;
 }
 
+/** "std::map<int, char>::find" as "std::map<…>::find". Names with other uses of "<" stay as they are. */
+function withoutTemplateArguments(name: string): string {
+  if (name.startsWith("<")) return name;
+  let [short, depth] = ["", 0];
+  for (const part of name.split(/([<>])/)) {
+    if (part === "<") short += depth++ ? "" : "<…>";
+    else if (part === ">" && depth > 0) depth--;
+    else if (depth === 0) short += part;
+  }
+  return depth === 0 ? short : name;
+}
+
 export class Canvas {
   private readonly surface = svg("svg", { class: "frames" });
   readonly element = html("main", { tabindex: 0, "aria-label": "Flame graph" }, this.surface);
@@ -128,8 +140,9 @@ export class Canvas {
       svg("rect", { x: tile.x, y, width, height: this.rowHeight - 1, rx: width > 6 ? 2.5 : 0 }),
     );
     const room = width - 2 * PADDING;
+    const baseline = y + Math.floor(this.rowHeight / 2) + 3;
     if (tile.role !== "crowd" && room > 1.5 * this.fontSize)
-      group.append(svg("text", { x: tile.x + PADDING, y: y + this.rowHeight / 2 + 3.5 }, ...this.fitCaption(label, room)));
+      group.append(svg("text", { x: tile.x + PADDING, y: baseline }, ...this.fitCaption(label, room)));
     this.tiles.set(group, tile);
     return group;
   }
@@ -138,14 +151,16 @@ export class Canvas {
     return this.ruler?.measureText(text).width ?? text.length * this.fontSize;
   }
 
-  /** The name with its module, or the name, or its own part, or the start of that. */
+  /** The first that fits of ever shorter forms of the name. */
   private fitCaption(label: Label, room: number): (string | Node)[] {
     const most = Math.ceil(room / (this.fontSize / 2)); // characters; a name can have 100,000
     const fits = (text: string): boolean => text.length <= most && this.widthOf(text) <= room;
     const [whole, aside] = [captionOf(label), asideOf(label)];
     if (aside && fits(`${whole}  ${aside}`)) return [whole, svg("tspan", { dx: 10 }, aside)];
     if (fits(whole)) return [whole];
-    const tail = captionOf(label, label.name.tail);
+    const plain = withoutTemplateArguments(whole);
+    if (fits(plain)) return [plain];
+    const tail = withoutTemplateArguments(captionOf(label, label.name.tail));
     if (fits(tail)) return [tail];
     const start = Array.from(tail.slice(0, most));
     while (start.length > 1 && !fits(`${start.join("")}…`)) start.length -= Math.ceil(start.length / 40);

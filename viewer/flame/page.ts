@@ -157,6 +157,7 @@ export class Page {
   private updateDeeper(): void {
     const rows = this.canvas.rowsBeyond;
     this.deeper.hidden = rows === 0;
-    this.deeper.textContent = `${this.graph.inverted ? "↓" : "↑"} ${count(rows)} more ${rows === 1 ? "row" : "rows"}`;
+    const arrow = this.graph.inverted ? "↓" : "↑";
+    this.deeper.textContent = `${arrow} ${count(rows)} more ${rows === 1 ? "row" : "rows"}`;
   }
 }

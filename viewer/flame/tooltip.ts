@@ -6,7 +6,17 @@ import { html, swatch } from "./dom";
 import { amount, count, percent } from "./format";
 import { styleOf, weightOf, type Span, type Tile } from "./layout";
 
-const LONGEST_NAME = 600;
+const LONGEST_PART = 400; // characters
+
+function clip(text: string): string {
+  return text.length > LONGEST_PART ? `${text.slice(0, LONGEST_PART)}…` : text;
+}
+
+/** The name, with its own part standing out from its namespaces. */
+function nameOf(label: Label): (string | Node)[] {
+  const { text, tail } = label.name;
+  return [clip(text.slice(0, text.length - tail.length)), html("b", {}, captionOf(label, clip(tail)))];
+}
 
 const KINDS: Record<string, string | undefined> = {
   process: "process",
@@ -59,8 +69,7 @@ export class Tooltip {
     const { graph } = this;
     const box = tile.first;
     const isCrowd = tile.count > 1;
-    const name = isCrowd ? `${count(tile.count)} frames too narrow to draw` : captionOf(box.label);
-    const shown = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME)}…` : name;
+    const name = isCrowd ? [html("b", {}, `${count(tile.count)} frames too narrow to draw`)] : nameOf(box.label);
     const about = isCrowd ? "Click to zoom in." : box === graph.root ? "" : describe(box.label);
 
     const row = (heading: string, weight: number): Node => {
@@ -75,7 +84,7 @@ export class Tooltip {
       : [row("Total", weightOf(tile))];
     if (!graph.inverted && !isCrowd && box.label.kind !== "omitted") rows.push(row("Self", box.self));
     return [
-      html("div", { class: "name" }, shown),
+      html("div", { class: "name" }, ...name),
       html("div", { class: "about" }, ...(about ? [swatch(isCrowd ? "omitted" : styleOf(box.label)), about] : [])),
       html("table", {}, ...rows),
     ];
