@@ -23,7 +23,7 @@ demo:
 	@mkdir -p $(BUILD)/demo
 	$(BUILD)/wick record -o $(BUILD)/demo/profile.wick -o $(BUILD)/demo/graph.svg -- \
 	    g++ -O2 -c examples/templates.cc -o $(BUILD)/demo/templates.o
-	$(BUILD)/wick report $(BUILD)/demo/profile.wick
+	$(BUILD)/wick report --limit 25 $(BUILD)/demo/profile.wick
 	@printf '\nOpen the flame graph in a browser: file://%s\n' "$$(realpath $(BUILD)/demo/graph.svg)"
 
 test:
