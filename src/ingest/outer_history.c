@@ -1,6 +1,6 @@
 #include "ingest/outer_history.h"
 
-// How long a detour casts doubt. A habit that goes unseen in N sightings misleads at most about one in e × N.
+// How long a detour casts doubt. A habit that shows at most once in N sightings misleads less than one in N.
 #define DOUBT_LASTS (2 * SECOND)
 
 static void release(struct lineage *lineage)
@@ -28,9 +28,9 @@ static void note_detour(struct outer_history *history, int64_t clock, int64_t du
     size_t class = (size_t)(63 - __builtin_clzll((uint64_t)duration / MICROSECOND | 1));
     struct detour *worst = &history->detours[MIN(class, DETOUR_CLASSES - 1)];
     if (worst->sp && clock - worst->seen < DOUBT_LASTS)
-        *worst = (struct detour){clock, MIN(duration, worst->duration), MAX(sp, worst->sp)};
+        *worst = (struct detour){clock, MIN(duration, worst->duration), MAX(sp, worst->sp), true};
     else
-        *worst = (struct detour){clock, duration, sp};
+        *worst = (struct detour){clock, duration, sp, false};
 }
 
 struct outer_frames outer_history_see(struct outer_history *history, struct frames frames, int64_t clock)
@@ -68,7 +68,7 @@ struct outer_frames outer_history_see(struct outer_history *history, struct fram
 bool outer_history_is_unsteady(const struct outer_history *history, uint64_t sp, int64_t clock, int64_t gap)
 {
     for (const struct detour *detour = history->detours; detour < history->detours + DETOUR_CLASSES; detour++)
-        if (detour->sp > sp && clock - detour->seen < DOUBT_LASTS && detour->duration < 2 * gap)
+        if (detour->is_habit && detour->sp > sp && clock - detour->seen < DOUBT_LASTS && detour->duration < 2 * gap)
             return true;
     return false;
 }

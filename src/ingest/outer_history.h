@@ -32,6 +32,7 @@ struct outer_history {
     struct detour {
         int64_t seen, duration;
         uint64_t sp; // of the outermost frame that changed
+        bool is_habit; // it has happened again
     } detours[DETOUR_CLASSES];
 };
 
