@@ -56,8 +56,8 @@ void describe_omissions(struct profile *profile, int64_t used, int64_t seen, siz
     if (used - seen > used / 20 && used - seen > 30 * MILLISECOND)
         profile_add_note(
             profile,
-            "%s of the command's CPU time (%s) is not in the profile. The kernel hides setuid programs "
-            "from profilers, and the clearing away of a process that has ended.",
+            "%s of the command's CPU time (%s) is not in the profile. The kernel lets no profiler see "
+            "a setuid program, or the last steps of a process that ends.",
             figure_weight((double)(used - seen), UNIT_NANOSECONDS).text,
             figure_share((double)(used - seen), (double)used).text);
     if (survivors)

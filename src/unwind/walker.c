@@ -21,6 +21,8 @@ enum {
     // How deep the recovery of one register may rest on the recovery of others.
     MAX_RECOVERY_DEPTH = 4,
     OFFSET_BITS = 40,
+    RED_ZONE = 128,
+    LARGEST_SEARCHED_FRAME = 4096,
 };
 
 // A caller's frame further away than this comes from a register that does not hold what the rule thinks.
@@ -137,11 +139,16 @@ struct frame_view {
     struct unwind_walk *walk;
     size_t level;
     int depth;
+    const uint64_t *red_zone_word; // stands for whatever is read below the stack pointer
 };
 
 static bool view_word(struct cfi_world *world, uint64_t address, uint64_t *value)
 {
-    return read_word(((struct frame_view *)world)->walk, address, value);
+    const struct frame_view *view = (struct frame_view *)world;
+    if (!view->red_zone_word || address >= view->walk->state.sp)
+        return read_word(view->walk, address, value);
+    *value = *view->red_zone_word;
+    return true;
 }
 
 // NOLINTBEGIN(misc-no-recursion): bounded by MAX_RECOVERY_DEPTH
@@ -200,7 +207,7 @@ static bool view_register(struct cfi_world *world, unsigned number, uint64_t *va
             return false;
         if (is_unchanged(&row.registers[number], callee[1].sp, callee->sp))
             continue;
-        struct frame_view inner = {view->world, walk, level, view->depth + 1};
+        struct frame_view inner = {view->world, walk, level, view->depth + 1, NULL};
         return inner.depth < MAX_RECOVERY_DEPTH &&
                apply_rule(&inner, &row.registers[number], &callee[1].sp, value);
     }
@@ -213,7 +220,35 @@ static bool view_register(struct cfi_world *world, unsigned number, uint64_t *va
 
 static struct frame_view view_last_frame(struct unwind_walk *walk)
 {
-    return (struct frame_view){{view_register, view_word}, walk, walk->count - 1, 0};
+    return (struct frame_view){{view_register, view_word}, walk, walk->count - 1, 0, NULL};
+}
+
+static enum unwind_call call_before(const struct unwind_walk *walk, uint64_t return_address, uint64_t *target)
+{
+    const struct unwind_mapping *mapping = unwind_space_find(walk->space, return_address - 1);
+    if (!mapping)
+        return UNWIND_NO_CALL;
+    if (!mapping->module->methods)
+        return UNWIND_INDIRECT_CALL;
+    enum unwind_call call = walk->cpu->call_before(mapping->module, return_address - mapping->bias, target);
+    *target += mapping->bias;
+    return call;
+}
+
+// The kernel does not copy the red zone below the stack pointer. OpenSSL's hash functions keep the way to
+// their frame there, but have its original in the frame itself: a pointer to a return address a little
+// further up.
+static bool find_frame_without_red_zone(struct frame_view view, const struct cfi_row *row, uint64_t *frame)
+{
+    struct unwind_walk *walk = view.walk;
+    uint64_t sp = walk->state.sp, word, return_address, target = 0;
+    view.red_zone_word = &word;
+    for (uint64_t at = sp; at < sp + LARGEST_SEARCHED_FRAME && read_word(walk, at, &word); at += WORD)
+        if (word - at < LARGEST_SEARCHED_FRAME && apply_rule(&view, &row->frame, NULL, frame) &&
+            apply_rule(&view, &row->registers[row->return_column], frame, &return_address) &&
+            call_before(walk, return_address, &target) != UNWIND_NO_CALL)
+            return true;
+    return false;
 }
 
 static enum unwind_end step_by_row(struct unwind_walk *walk, struct unwind_state *caller)
@@ -237,6 +272,11 @@ static enum unwind_end step_by_row(struct unwind_walk *walk, struct unwind_state
     uint64_t frame = 0;
     walk->missing_address = 0;
     bool known = apply_rule(&view, &row.frame, NULL, &frame);
+    if (!known && state->sp - walk->missing_address - 1 < RED_ZONE) {
+        if (!find_frame_without_red_zone(view, &row, &frame))
+            return UNWIND_BAD_FRAME;
+        known = true;
+    }
     caller->sp = frame;
     known = known && apply_rule(&view, &row.registers[row.return_column], &frame, &caller->pc) &&
             (sp->kind == CFI_SAME || apply_rule(&view, sp, &frame, &caller->sp));
@@ -250,18 +290,6 @@ static enum unwind_end step_by_row(struct unwind_walk *walk, struct unwind_state
     // A signal may have been taken on another stack, and vfork holds its return address in a register.
     bool moved_outwards = caller->sp > state->sp || (caller->sp == state->sp && !state->made_call);
     return moved_outwards || row.is_signal_frame ? STEPPED : UNWIND_BAD_FRAME;
-}
-
-static enum unwind_call call_before(const struct unwind_walk *walk, uint64_t return_address, uint64_t *target)
-{
-    const struct unwind_mapping *mapping = unwind_space_find(walk->space, return_address - 1);
-    if (!mapping)
-        return UNWIND_NO_CALL;
-    if (!mapping->module->methods)
-        return UNWIND_INDIRECT_CALL;
-    enum unwind_call call = walk->cpu->call_before(mapping->module, return_address - mapping->bias, target);
-    *target += mapping->bias;
-    return call;
 }
 
 // The last resort. The register may belong to some caller further out, or hold no frame at all, so its return
@@ -278,12 +306,13 @@ static enum unwind_end step_by_frame_pointer(struct unwind_walk *walk, struct un
     enum unwind_call call = call_before(walk, caller->pc, &target);
     if (call != UNWIND_DIRECT_CALL)
         return call == UNWIND_INDIRECT_CALL ? STEPPED : failure;
-    struct cfi_range gap;
-    uint64_t called = target - (own->pc - walk->state.made_call - own->offset);
-    bool leads_here = own->module->methods &&
-                      !own->module->methods->find_frame(own->module, own->offset, &gap) &&
-                      called >= gap.start && called < gap.end;
-    return leads_here ? STEPPED : failure;
+    // A call to compiled code that describes itself made that code's frame, not this one.
+    const struct unwind_mapping *mapping = unwind_space_find(walk->space, target);
+    struct cfi_range range;
+    bool may_lead_here =
+        mapping && (!mapping->module->methods ||
+                    !mapping->module->methods->find_frame(mapping->module, target - mapping->bias, &range));
+    return may_lead_here ? STEPPED : failure;
 }
 
 static __attribute__((noinline)) enum unwind_end

@@ -25,6 +25,7 @@ struct trace {
     size_t pending_count;
     uint64_t targets[MAX_BRANCHES]; // each is followed once, which ends loops
     size_t target_count;
+    struct path computed_jump; // as it was after the first jump through a register; offset 0 if none
 };
 
 enum outcome { GOES_ON, DEAD_END, RETURNS };
@@ -181,6 +182,13 @@ static enum outcome jump_through_table(const struct trace *trace, struct path *p
     return RETURNS;
 }
 
+static enum outcome put_off(struct trace *trace, const struct path *path)
+{
+    if (!trace->computed_jump.offset)
+        trace->computed_jump = *path;
+    return DEAD_END;
+}
+
 // What compilers put between functions, and so after a call that does not return.
 static bool is_padding(const struct x86_instruction *in)
 {
@@ -216,7 +224,7 @@ static enum outcome advance(struct trace *trace, struct path *path)
     if (opcode == 0xe9 || opcode == 0xeb)
         return jump(trace, path, target);
     if (opcode == 0xff && extension == 4)
-        return in.base == X86_RIP ? jump_through_table(trace, path, offset) : DEAD_END;
+        return in.base == X86_RIP ? jump_through_table(trace, path, offset) : put_off(trace, path);
     if (opcode == 0xc2 || opcode == 0xcc || opcode == 0xf4) // ret with a count, int3, hlt
         return DEAD_END;
     path->follows_call = opcode == 0xe8 || (opcode == 0xff && extension == 2);
@@ -240,19 +248,27 @@ static bool make_row(const struct path *path, struct cfi_row *row)
     return true;
 }
 
-bool x86_64_trace_to_return(const struct unwind_gap *gap, struct cfi_row *row)
+static bool follow(struct trace *trace, struct path path, struct cfi_row *row)
 {
-    struct trace trace = {.gap = gap};
-    struct path path = {.offset = gap->offset, .sp = {FROM_SP, 0}, .fp = {FROM_FP, 0}};
     for (int count = 0; count < MAX_INSTRUCTIONS; count++) {
-        enum outcome outcome = advance(&trace, &path);
+        enum outcome outcome = advance(trace, &path);
         if (outcome == RETURNS && make_row(&path, row))
             return true;
         if (outcome == GOES_ON)
             continue;
-        if (!trace.pending_count)
+        if (!trace->pending_count)
             break;
-        path = trace.pending[--trace.pending_count];
+        path = trace->pending[--trace->pending_count];
     }
     return false;
+}
+
+bool x86_64_trace_to_return(const struct unwind_gap *gap, struct cfi_row *row)
+{
+    struct trace trace = {.gap = gap};
+    if (follow(&trace, (struct path){.offset = gap->offset, .sp = {FROM_SP, 0}, .fp = {FROM_FP, 0}}, row))
+        return true;
+    // A computed jump is a switch, whose cases follow it, or else a tail call.
+    struct path jump = trace.computed_jump;
+    return jump.offset && (follow(&trace, jump, row) || make_row(&jump, row));
 }
