@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A layer may include only itself and those before it.
-LAYERS = "base unwind profile query binary symbol os ingest record import export cli".split()
+LAYERS = "base unwind profile query json api binary symbol os ingest record import export cli".split()
 
 STANDARD_C = {
     f"{name}.h"
@@ -20,6 +20,8 @@ SYSTEM_HEADERS = {
     "unwind": STANDARD_C,
     "profile": STANDARD_C | {"xxhash.h", "zstd.h", "zstd_errors.h"},
     "query": STANDARD_C | {"regex.h"},
+    "json": STANDARD_C | {"yajl/yajl_gen.h"},
+    "api": STANDARD_C | {"threads.h"},
 }
 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"]+)', re.MULTILINE)

@@ -1,9 +1,9 @@
 // A call tree, as text and as JSON. Both prune the tree to `min_weight`, and sort it.
 #pragma once
 
-#include "cli/json.h"
 #include "cli/sheet.h"
 #include "query/call_tree.h"
+#include "json/json.h"
 
 struct outline_layout {
     enum unit unit;

@@ -1,9 +1,9 @@
 // A query's table, as text and as JSON.
 #pragma once
 
-#include "cli/json.h"
 #include "cli/sheet.h"
 #include "query/table.h"
+#include "json/json.h"
 
 struct rows_layout {
     enum unit unit;

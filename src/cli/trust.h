@@ -1,9 +1,9 @@
 // How far an answer can be trusted: whole and cut stacks, estimates, losses and the profile's notes.
 #pragma once
 
-#include "cli/json.h"
 #include "cli/sheet.h"
 #include "query/query.h"
+#include "json/json.h"
 
 // The measure and its total, with the filters and their share of the profile if there are any.
 void print_measured(const struct sheet *sheet, const struct answer *answer,

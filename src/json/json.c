@@ -1,4 +1,4 @@
-#include "cli/json.h"
+#include "json/json.h"
 
 #include "base/memory.h"
 #include "base/safe_text.h"
@@ -33,15 +33,30 @@ static void free_block(void *context, void *block)
     free(block);
 }
 
-struct json *json_start(FILE *stream)
+static void append_piece(void *buffer, const char *text, size_t size)
+{
+    buffer_append(buffer, text, size);
+}
+
+static struct json *start(yajl_print_t print, void *destination, bool indented)
 {
     struct json *json = NEW(struct json);
     json->generator = yajl_gen_alloc(&(yajl_alloc_funcs){take_block, resize_block, free_block, NULL});
-    yajl_gen_config(json->generator, yajl_gen_print_callback, print_piece, stream);
-    yajl_gen_config(json->generator, yajl_gen_beautify, 1);
+    yajl_gen_config(json->generator, yajl_gen_print_callback, print, destination);
+    yajl_gen_config(json->generator, yajl_gen_beautify, indented);
     yajl_gen_config(json->generator, yajl_gen_indent_string, "  ");
     json_open_object(json, NULL);
     return json;
+}
+
+struct json *json_start(FILE *stream)
+{
+    return start(print_piece, stream, true);
+}
+
+struct json *json_start_buffer(byte_buffer *buffer)
+{
+    return start(append_piece, buffer, false);
 }
 
 void json_finish(struct json *json)

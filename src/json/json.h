@@ -1,8 +1,8 @@
-// Writes one JSON document to a stream. Only json.c knows which library does it.
+// Writes one JSON document to a stream or a buffer. Only json.c knows which library does it.
 // `key` names a value inside an object, and is NULL elsewhere.
 #pragma once
 
-#include "base/compiler.h"
+#include "base/buffer.h"
 
 #include <stdio.h>
 
@@ -10,6 +10,8 @@ struct json;
 
 // Opens the outermost object.
 MUST_USE struct json *json_start(FILE *stream);
+// The same without white space, added to `buffer`, which it borrows.
+MUST_USE struct json *json_start_buffer(byte_buffer *buffer);
 // Closes it, and frees `json`.
 void json_finish(struct json *json);
 

@@ -1,0 +1,412 @@
+// Every request that the page can make of a profile, and its answer. docs/viewer-api.md gives the design.
+//
+// A request is a name from `Requests` and its parameters as a query string: a list repeats its key, a boolean
+// is 1 or 0, and what is undefined is left out. An answer is JSON. Weights are in the measure's unit, and
+// times are nanoseconds from the profile's start. Every text comes from the profile, and is never HTML.
+
+export interface Requests {
+  overview: [Record<string, never>, Overview];
+  tracks: [TracksRequest, Tracks];
+  summary: [SummaryRequest, Summary];
+  timeline: [TimelineRequest, Timeline];
+  chart: [ChartRequest, Chart];
+  flame: [FlameRequest, Flame];
+  tree: [TreeRequest, Tree];
+  functions: [FunctionsRequest, Functions];
+  function: [FunctionRequest, FunctionDetails];
+  lines: [FunctionRequest, Lines];
+  search: [SearchRequest, Search];
+}
+
+/** The body of any status but 200: 400 for a bad parameter, 404 for an unknown request, 499 if cancelled. */
+export interface Failure {
+  error: string;
+  hint: string | null;
+  /** The parameter at fault, so that the page can drop it from its URL. */
+  parameter: string | null;
+}
+
+// Keys are opaque, short and safe in a URL. They come from names, so they outlast a reload and a new range.
+
+/** A function of one module. */
+export type FunctionKey = string;
+export type ModuleKey = string;
+/** A path of calls. Those of a graph of callers (inverted, or `callers`) start with "i". */
+export type NodeKey = string;
+/** "all", "p" and a pid, "t" and a tid, or "c" and a CPU's number. */
+export type TrackKey = string;
+
+export type Transform =
+  | `focus:${FunctionKey}` // f: keeps the stacks that have it
+  | `drop:${FunctionKey}` // d: drops them
+  | `hide:${FunctionKey}` // m: its self weight goes to the caller
+  | `collapse:${FunctionKey}` // c: all that it calls becomes its self weight
+  | `collapse-module:${ModuleKey}` // C
+  | `focus-node:${NodeKey}` // F: a node of a whole graph, inverted or not, or of the chart
+  | `hide-node:${NodeKey}` // M: the same, but not inverted
+  | "collapse-recursion" // r
+  | "no-inline";
+
+/** What every view is of. Nothing selects the whole profile. */
+export interface Selection {
+  measure?: string;
+  /** Whole numbers; the end is not included. */
+  start?: number;
+  end?: number;
+  /** A sample must match one entry of each list that has any. */
+  pid?: number[];
+  tid?: number[];
+  cpu?: number[];
+  /** Whether processes of one name stay apart, as "name (pid)". It changes the keys of nodes. */
+  split?: boolean;
+  /** In order; at most 64. */
+  transform?: Transform[];
+}
+
+/** Part of a function's name in any case or, with `regex`, a POSIX extended regular expression. */
+export interface Searching {
+  search?: string;
+  regex?: boolean;
+}
+
+export interface Page {
+  offset?: number;
+  /** 100 unless given, and at most 1,000. */
+  limit?: number;
+}
+
+export type Unit = "nanoseconds" | "bytes" | "count";
+export type Kind = "program" | "library" | "kernel" | "jit" | "marker" | "unknown" | "process";
+export type Grade = "exact" | "joined" | "cut" | "broken" | "ungraded" | "not_sampled";
+
+export interface Empty {
+  kind:
+    | "no-samples" // the profile has none, or none in this measure
+    | "not-recorded" // it lacks the times, threads or lines that the request needs
+    | "range" // nothing in this stretch of time
+    | "filtered" // the chosen processes, threads or CPUs have nothing
+    | "transformed" // a transform leaves nothing
+    | "no-match"; // the search, function or node is not in the selection
+  /** A sentence or two, with the way out. */
+  message: string;
+  /** For "transformed": the place in `transform` of the one at fault. */
+  transform: number | null;
+}
+
+/** What every answer about a selection has. If `empty` is set, its lists are empty and its figures 0. */
+export interface Answer {
+  measure: string;
+  unit: Unit;
+  /** The selection's weight, which shares are of. */
+  total: number;
+  empty: Empty | null;
+}
+
+export interface Frame {
+  /** Cut at 500 bytes, with "…"; the `function` request gives all of it. */
+  name: string;
+  /** Null for a process. */
+  function: FunctionKey | null;
+  module: string | null;
+  module_key: ModuleKey | null;
+  kind: Kind;
+  inlined: boolean;
+  /** Whether it matches the request's search. */
+  match: boolean;
+}
+
+/** As in `wick info --json`. */
+export interface Trust {
+  samples: number;
+  lost: number;
+  stacks: Record<Grade, number>;
+  whole_share: number | null;
+  causes: { grade: Grade; samples: number; cause: string }[];
+  estimates: { name: string; weight: number }[];
+  notes: string[];
+}
+
+export interface Overview extends Answer, Trust {
+  format: string;
+  facts: Record<string, string>;
+  /** The timeline runs from 0 to here. Null without times. */
+  duration_ns: number | null;
+  /** Every measure that `measure` may name. `period` is one sample's weight, or 0 if that varies. */
+  totals: { measure: string; unit: Unit; total: number; period: number }[];
+  /** How many have samples: 0 where the profile does not record them. */
+  process_count: number;
+  thread_count: number;
+  cpu_count: number;
+  has_lines: boolean;
+  /** The modules with most weight in code that has no name; at most 20. */
+  unnamed: { module: string; path: string | null; self: number; unnamed: number }[];
+}
+
+/**
+ * The timeline's rows, as a virtual list: processes heaviest first, each followed by its threads if it is open;
+ * or CPUs by number. Weights are of the whole run, so that rows stay in place while the selection changes.
+ */
+export interface TracksRequest extends Page {
+  measure?: string;
+  /** "process" unless given. "thread" lists threads alone, heaviest first. */
+  by?: "process" | "thread" | "cpu";
+  /** Processes are open unless `folded`; those in `toggle` are the other way. */
+  folded?: boolean;
+  toggle?: TrackKey[];
+  /** Keeps the rows with this in their name or id, in any case, and the processes of such threads. */
+  filter?: string;
+  /** Gives these rows alone, in this order: for pinned tracks. */
+  track?: TrackKey[];
+}
+
+export interface Track {
+  key: TrackKey;
+  kind: "process" | "thread" | "cpu";
+  /** The pid, tid or CPU number. */
+  id: number;
+  /** Of a process that ran several programs, the heaviest. */
+  name: string;
+  /** Of a thread's process, or null. */
+  pid: number | null;
+  process: string | null;
+  weight: number;
+  /** For a process. */
+  threads: number;
+  open: boolean;
+}
+
+export interface Tracks extends Answer {
+  count: number;
+  offset: number;
+  rows: Track[];
+}
+
+/** What the breadcrumbs, the warnings and "copy as command" show. */
+export interface SummaryRequest extends Selection {
+  /** The report that `command` asks for: "functions" unless given. "callers" needs `function`. */
+  view?: "functions" | "tree" | "inverted" | "callers" | "lines";
+  function?: FunctionKey;
+}
+
+export interface Summary extends Answer, Trust {
+  profile_total: number;
+  /** A `wick report` command for a POSIX shell that gives the same figures. Null if a key is unknown. */
+  command: string | null;
+  /** One for each `transform`, even if `empty`. `name` is its function, module or node's last frame. */
+  transforms: { name: string | null }[];
+}
+
+/**
+ * Weight over time. A bucket lasts 2 ** level nanoseconds, and a tile is 256 buckets: tile n starts at
+ * n * 256 * 2 ** level. `start` and `end` are ignored, so a tile outlasts a drag. `pid`, `tid` and `cpu`
+ * narrow the track "all" alone. A sample of time is spread over the period that ends at it, so
+ * weight / 2 ** level is the number of CPUs in use.
+ */
+export interface TimelineRequest extends Selection, Searching {
+  /** 0 to 52. */
+  level: number;
+  tile: number;
+  /** How many tiles from `tile` on: 1 unless given, and at most 32. */
+  tiles?: number;
+  /** At most 256, and tracks times tiles at most 2,048. */
+  track: TrackKey[];
+  /** What `match` is of: `node` if given, else `function`, else the search. */
+  function?: FunctionKey;
+  node?: NodeKey;
+}
+
+/** Each series has a weight for each bucket, and is left out if all are 0. The first five add up. */
+export interface TrackSeries {
+  key: TrackKey;
+  /** By the innermost frame, before transforms. Compiled-at-run-time and unknown code count as `program`. */
+  program?: number[];
+  library?: number[];
+  kernel?: number[];
+  not_sampled?: number[];
+  lost?: number[];
+  /** The part of their sum that matches. */
+  match?: number[];
+}
+
+export interface Timeline extends Answer {
+  level: number;
+  tile: number;
+  tiles: number;
+  tracks: TrackSeries[];
+}
+
+/** The rows from `depth` on: 64 unless `depths` is given, and at most 512. */
+export interface DepthWindow {
+  depth?: number;
+  depths?: number;
+}
+
+/** One thread's calls in time order, from `from` to `to`. The selection's own range and threads are ignored. */
+export interface ChartRequest extends Selection, Searching, DepthWindow {
+  /** A tid; unless given, the selection's heaviest thread. */
+  thread?: number;
+  from: number;
+  to: number;
+  /** In pixels; at most 8,192. */
+  width: number;
+}
+
+export interface Chart extends Answer {
+  thread: { tid: number; name: string } | null;
+  /** The rows that the deepest stack in view needs. Row 0 is the outermost frame; the process has none. */
+  depth_count: number;
+  frames: Frame[];
+  /** Columns of equal length, in no order. Where there is no box, the thread did not run. */
+  boxes: {
+    depth: number[];
+    start: number[];
+    end: number[];
+    /** A place in `frames`. */
+    frame: number[];
+    node: NodeKey[];
+    /** Of the samples drawn as this box. */
+    weight: number[];
+    /** 1 if it stands for several calls or pauses, each under a pixel; it then shows the commonest. */
+    merged: number[];
+  };
+}
+
+/** Which graph of calls a request is about. */
+export interface Graph extends Selection, Searching {
+  /** "calls" unless given. "callers" and "callees" need `function`, and start at its outermost calls. */
+  graph?: "calls" | "inverted" | "callers" | "callees";
+  function?: FunctionKey;
+  /** Of siblings; "weight" unless given. */
+  order?: "weight" | "name";
+}
+
+export interface FlameRequest extends Graph, DepthWindow {
+  /** In pixels; at most 8,192. */
+  width: number;
+  /** The node that fills the width. Its ancestors are among the boxes, and as wide. */
+  zoom?: NodeKey;
+}
+
+export interface Flame extends Answer {
+  /** The node that fills the width: the root, with `found` false, if `zoom` is not in the selection. */
+  zoom: { found: boolean; depth: number; total: number };
+  /** Whether there are rows past the window, and how many rows are known of. */
+  deeper: boolean;
+  depth_count: number;
+  frames: Frame[];
+  /** Columns of equal length, depth first. Depth 0 is the root, "all", whose `node` is "". */
+  boxes: {
+    depth: number[];
+    /** The weight to its left, from the zoomed node's left edge. */
+    x: number[];
+    total: number[];
+    /** In a graph of callers, the weight of the stacks that end there. */
+    self: number[];
+    /** A place in `frames`, or -1 for the root and for a folded box. */
+    frame: number[];
+    /** "" for a folded box. */
+    node: NodeKey[];
+    /** How many siblings, each under a pixel, it stands for; 0 for a real node. */
+    folded: number[];
+    /** For a folded box: the weight of the stacks in it that match the search there or further on. */
+    match: number[];
+  };
+}
+
+/** A graph as a virtual table. Each list has at most 1,000 nodes. `close` overrules the rest. */
+export interface TreeRequest extends Graph, Page {
+  /** Opens the heaviest path; true unless given. */
+  heaviest?: boolean;
+  open?: NodeKey[];
+  /** Opens these and all below them. */
+  open_all?: NodeKey[];
+  close?: NodeKey[];
+  /** Opens the way to this node, and gives its row in `revealed`. */
+  reveal?: NodeKey;
+}
+
+export interface TreeRow {
+  node: NodeKey;
+  /** From 0; the root has no row. */
+  depth: number;
+  /** The parent's row, or -1. */
+  parent: number;
+  frame: number;
+  total: number;
+  self: number;
+  has_children: boolean;
+  open: boolean;
+}
+
+export interface Tree extends Answer {
+  count: number;
+  offset: number;
+  revealed: number | null;
+  /** The row at which the heaviest path ends, if it is open. */
+  heaviest: number | null;
+  /** Whether `open_all` stopped at 200,000 rows, and left the rest closed. */
+  capped: boolean;
+  frames: Frame[];
+  rows: TreeRow[];
+}
+
+/** The functions that match the search, or all. */
+export interface FunctionsRequest extends Selection, Searching, Page {
+  /** "self" unless given. Weights go largest first and names from A, unless `reverse`. */
+  sort?: "self" | "total" | "name" | "module";
+  reverse?: boolean;
+  /** Gives this function's row in `revealed`. */
+  reveal?: FunctionKey;
+}
+
+export interface FunctionRow extends Frame {
+  self: number;
+  total: number;
+}
+
+export interface Functions extends Answer {
+  count: number;
+  offset: number;
+  revealed: number | null;
+  rows: FunctionRow[];
+}
+
+export interface FunctionRequest extends Selection {
+  function: FunctionKey;
+}
+
+/** `weight` entered the outermost match through this caller, so the weights add up. */
+export interface Caller extends Frame {
+  weight: number;
+}
+
+export interface FunctionDetails extends Answer {
+  /** With its whole name. Null only if the profile has no such function. */
+  function: (FunctionRow & { path: string | null }) | null;
+  caller_count: number;
+  /** The 20 heaviest. */
+  callers: Caller[];
+}
+
+export interface Lines extends Answer {
+  /** Heaviest file first, each with its lines in order; at most 20,000 lines. A sample counts once a line. */
+  files: { file: string; self: number; total: number; lines: { line: number; self: number; total: number }[] }[];
+  /** The function's self weight in code without a line. */
+  unplaced: number;
+}
+
+export interface SearchRequest extends Selection, Searching {
+  search: string;
+}
+
+export interface Search extends Answer {
+  /** The weight of the stacks that have a match, each counted once, and of those that end in one. */
+  matched: number;
+  matched_self: number;
+  function_count: number;
+  /** The 20 with the largest totals. */
+  functions: FunctionRow[];
+  caller_count: number;
+  /** The 20 heaviest. */
+  callers: Caller[];
+}
