@@ -3,13 +3,14 @@
 PREFIX ?= /usr/local
 BUILD ?= build
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 60
 export CMAKE_GENERATOR ?= Ninja
 MAKEFLAGS += --no-print-directory
 
 configure = @cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 compile = @cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test test-sanitized bench lint install deb clean
+.PHONY: all demo test test-sanitized fuzz bench lint install deb clean
 .NOTPARALLEL:
 
 all:
@@ -38,10 +39,18 @@ test:
 test-sanitized:
 	@$(MAKE) test BUILD=$(BUILD)/sanitized CMAKE_FLAGS="$(CMAKE_FLAGS) -DWICK_SANITIZE=ON"
 
+fuzz: export CC = clang
+fuzz:
+	@tools/setup build fuzz
+	@cmake -S . -B $(BUILD)/fuzz --log-level=WARNING -DWICK_FUZZ=ON -DWICK_SANITIZE=ON >/dev/null
+	@cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzzers
+	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(ARGS)
+
 bench:
 	@tools/setup build bench
 	@$(MAKE) all
-	python3 bench/run.py $(ARGS)
+	$(compile) --target bench_generate bench_stamp
+	python3 bench/run.py --build $(BUILD) $(ARGS)
 
 lint:
 	@tools/setup build lint node

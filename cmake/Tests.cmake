@@ -43,3 +43,6 @@ target_link_libraries(symbolize wick_core)
 # Lets the tests write a profile whose every sample they know.
 add_executable(make_profile tests/drivers/make_profile.c)
 target_link_libraries(make_profile wick_core)
+
+add_executable(write_example tests/drivers/write_example.c)
+target_link_libraries(write_example wick_core)

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 #ifdef __linux__
-#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #endif
@@ -23,27 +22,27 @@ void *memory_checked(void *block)
     abort();
 }
 
-// Filling a large table through small pages spends more time on page faults than on the table.
-static void *prefer_huge_pages(void *block, size_t size)
+void memory_prefault(void *start, size_t size)
 {
-#ifdef __linux__
-    if (size >= 8 * MIB) {
-        // The advice covers malloc's whole mapping, since realloc cannot move one that was split.
-        size_t lead = (uintptr_t)block % (size_t)getpagesize();
-        madvise((char *)block - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
-    }
+    // Huge pages would do more, but a virtual machine's host often has to find them afresh, at twice the
+    // cost.
+#ifdef MADV_POPULATE_WRITE
+    size_t lead = (uintptr_t)start % (size_t)getpagesize();
+    if (size >= 16 * KIB)
+        madvise((char *)start - lead, lead + size, MADV_POPULATE_WRITE);
+#else
+    (void)start, (void)size;
 #endif
-    return block;
 }
 
 void *memory_zeroed(size_t count, size_t size)
 {
-    return prefer_huge_pages(memory_checked(calloc(MAX(count, 1), size)), count * size);
+    return memory_checked(calloc(MAX(count, 1), size));
 }
 
 void *memory_resize(void *block, size_t count, size_t size)
 {
-    return prefer_huge_pages(memory_checked(reallocarray(block, MAX(count, 1), size)), count * size);
+    return memory_checked(reallocarray(block, MAX(count, 1), size));
 }
 
 char *text_copy(const char *text)

@@ -19,6 +19,9 @@ MUST_USE __attribute__((returns_nonnull)) char *text_copy(const char *text);
 MUST_USE PRINTF(1, 2) char *text_format(const char *format, ...);
 MUST_USE PRINTF(1, 0) char *text_vformat(const char *format, va_list arguments);
 
+// For new bytes that are all about to be written: one request for their pages spares a fault for each.
+void memory_prefault(void *start, size_t size);
+
 #define NEW(type) ((type *)memory_zeroed(1, sizeof(type)))
 #define NEW_ARRAY(type, count) ((type *)memory_zeroed(count, sizeof(type)))
 

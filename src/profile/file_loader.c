@@ -13,6 +13,7 @@
 
 enum {
     MAX_INLINE_DEPTH = 4096,
+    PREFETCH_ROWS = 32,
     // A file that starts inside a segment has lost rows without a byte to show for them.
     FREE_SKIPPED_ROWS = 1 << 22,
 };
@@ -263,7 +264,13 @@ static bool load_stacks(struct file_loader *loader, struct table_reader *table)
     VECTOR_COVER(&loader->stack_depths, end);
     uint32_t *depths = loader->stack_depths.items;
     stack_id stand_in = 0;
+    struct column_reader parents_ahead = row[STACK_PARENT];
+    for (size_t i = 0; i < PREFETCH_ROWS; i++)
+        column_get(&parents_ahead);
     for (size_t local = ids->count; local < end; local++) {
+        size_t ahead = MIN(local + PREFETCH_ROWS - 1 - column_get(&parents_ahead), local);
+        __builtin_prefetch(&ids->items[ahead]);
+        __builtin_prefetch(&depths[ahead]);
         uint64_t between = column_get(&row[STACK_PARENT]);
         frame_id frame = get_row(loader, TABLE_FRAMES, &row[STACK_FRAME]);
         bool repeated = column_get(&row[STACK_REPEATED]);
@@ -332,6 +339,7 @@ static bool load_samples(struct file_loader *loader, const struct chunk_header *
 
     struct sample *samples = VECTOR_EXTEND(&loader->profile->samples, table.rows),
                   *end = samples + table.rows;
+    memory_prefault(samples, table.rows * sizeof *samples);
     for (struct sample *sample = samples; sample < end; sample++) {
         uint64_t lane_number = column_get(&row[SAMPLE_LANE]);
         if (UNLIKELY(lane_number >= lane_count))

@@ -1,0 +1,15 @@
+# The fuzz targets. Without WICK_FUZZ they are only compiled, so that they keep up with the code.
+
+file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*_fuzz.c)
+add_custom_target(fuzzers)
+foreach(source ${fuzz_sources})
+  get_filename_component(name "${source}" NAME_WE)
+  if(WICK_FUZZ)
+    add_executable(${name} "${source}")
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT "${source}")
+  endif()
+  target_link_libraries(${name} wick_core)
+  add_dependencies(fuzzers ${name})
+endforeach()

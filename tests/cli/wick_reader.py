@@ -1,0 +1,139 @@
+"""Reads sound .wick files by docs/wick-format.md alone, to check wick and that page against each other."""
+
+import collections
+import io
+import struct
+import subprocess
+
+Sample = collections.namedtuple("Sample", "time weight measure thread cpu quality frames")
+Place = collections.namedtuple("Place", "function file line inlined")
+
+COLUMNS = {
+    1: "number number", 2: "text text", 3: "text", 4: "text number real", 5: "delta delta text",
+    6: "delta delta delta text", 7: "text", 8: "id id id number", 9: "id id number",
+    10: "id id number number number", 11: "id delta id", 12: "delta id", 13: "number id number",
+    14: "delta number number", 15: "number signed id real number delta",
+}
+
+
+def xxh32(data):
+    p1, p2, p3, p4, p5, mask = 2654435761, 2246822519, 3266489917, 668265263, 374761393, 2**32 - 1
+
+    def rotate(value, bits):
+        return (value << bits | (value & mask) >> (32 - bits)) & mask
+
+    stripes, words, result = len(data) // 16 * 16, len(data) // 4 * 4, p5
+    if stripes:
+        lanes = [p1 + p2, p2, 0, -p1]
+        for stripe in struct.iter_unpack("<4I", data[:stripes]):
+            lanes = [rotate(lane + word * p2, 13) * p1 for lane, word in zip(lanes, stripe)]
+        result = sum(map(rotate, lanes, (1, 7, 12, 18)))
+    result += len(data)
+    for word, in struct.iter_unpack("<I", data[stripes:words]):
+        result = rotate(result + word * p3, 17) * p4
+    for byte in data[words:]:
+        result = rotate(result + byte * p5, 11) * p1
+    for shift, prime in (15, p2), (13, p3), (16, 1):
+        result = (result ^ (result & mask) >> shift) * prime & mask
+    return result
+
+
+class Column(io.BytesIO):
+    p = 0
+
+    def number(self):
+        byte = (self.read(1) or b"\0")[0]
+        return byte if byte < 128 else byte - 128 + (self.number() << 7)
+
+    def signed(self):
+        v = self.number()
+        return -(v + 1) // 2 if v % 2 else v // 2
+
+    def delta(self):
+        self.p = (self.p + self.signed()) % 2**64
+        return self.p
+
+    def id(self):
+        v = self.number()
+        self.p += (v + 1) // 2 * (v % 2)
+        return self.p if v % 2 else v // 2
+
+    def real(self):
+        if v := self.number():
+            self.p = v - 2 if v > 1 else struct.unpack("<d", struct.pack("<Q", self.number()))[0]
+        return self.p
+
+    def text(self):
+        return b"".join(iter(lambda: self.read(1).strip(b"\0"), b"")).decode(errors="surrogateescape")
+
+
+def chunks(data):
+    """Yields each chunk's type, first time and tables: a list of rows for each kind."""
+    file = io.BytesIO(data)
+    while header := file.read(52):
+        magic, version, kind, _, _, _, size, plain_size, row_count, first_time, _, body_sum, header_sum = (
+            struct.unpack("<4sBBH5I2Q2I", header))
+        stored = file.read(size)
+        assert (magic, version, header_sum, body_sum) == (b"\x89WCK", 1, xxh32(header[:48]), xxh32(stored))
+        body = Column(stored and subprocess.check_output(["zstd", "-dc"], input=stored))
+        tables = collections.defaultdict(list)
+        while body.tell() < plain_size:
+            table, _, rows, column_count = (body.number() for _ in range(4))
+            columns = [Column(body.read(body.number())) for _ in range(column_count)]
+            columns += [Column() for _ in COLUMNS[table].split()]
+            readers = [getattr(column, coding) for column, coding in zip(columns, COLUMNS[table].split())]
+            tables[table] = [tuple(read() for read in readers) for _ in range(rows)]
+        assert row_count == sum(map(len, tables.values()))
+        yield kind, first_time, tables
+
+
+class Profile:
+    """A sample's frames are outermost first, and are keys for places()."""
+
+    def __init__(self, data):
+        self.facts, self.notes, self.measures, self.processes, self.threads = {}, {}, {}, {}, {}
+        self.samples, self.sites, self.segments = [], {}, 0
+        for kind, first_time, tables in chunks(data):
+            if kind == 1:
+                self.segments += 1
+                segment = [""], [None], [None], [()], [None], [()]
+            self.read_run(tables)
+            self.read_stacks(tables, *segment)
+            self.read_samples(tables, first_time, segment[-1])
+        self.is_whole = kind == 5
+
+    def read_run(self, tables):
+        if tables[1]:
+            self.duration, self.lost = tables[1][-1]
+        self.facts.update(tables[2])
+        self.notes.update((note, None) for note, in tables[3])
+        for known, kind in (self.measures, 4), (self.processes, 5), (self.threads, 6):
+            known.update((row[0], row[1:]) for row in tables[kind])
+
+    def read_stacks(self, tables, strings, modules, functions, sites, frames, stacks):
+        strings += [text for text, in tables[7]]
+        modules += [(*(strings[text] for text in texts), kind) for *texts, kind in tables[8]]
+        functions += [strings[name] for name, _, _ in tables[9]]
+        for function, file, line, caller, marked in tables[10]:
+            place = Place(functions[function], strings[file], line, bool(caller or marked))
+            sites.append((*(sites[-caller] if caller else ()), place))
+        for module, offset, site in tables[11]:
+            frames.append((modules[module], offset) if module else sites[site])
+            if site:
+                self.sites[frames[-1]] = sites[site]
+        self.sites.update((frames[frame], sites[site]) for frame, site in tables[12])
+        for parent, frame, _ in tables[13]:
+            stacks.append((*stacks[-1 - parent], frames[frame]))
+
+    def read_samples(self, tables, first_time, stacks):
+        times, cpus = [first_time] * len(tables[14]), [65535] * len(tables[14])
+        for lane, time, stack, weight, cpu, quality in tables[15]:
+            thread, measure, step = tables[14][lane]
+            times[lane] += step + time
+            cpus[lane] ^= cpu
+            self.samples.append(
+                Sample(times[lane], weight, tables[4][measure][0], thread, cpus[lane], quality, stacks[stack]))
+
+    def places(self, frame):
+        """The function that holds the frame, then those that were inlined there."""
+        return self.sites.get(frame) or (Place(f"{frame[0][0]}+{frame[1]:#x}", "", 0, False),)
