@@ -1,6 +1,5 @@
 // Usage: stamp FILE COMMAND...
-// Runs a command and writes to FILE, in nanoseconds: when it started and ended, and the CPU time of the
-// command with all that it waited for. A profiler that runs this has none of that time to answer for.
+// Runs a command and writes to FILE when it started and ended, in nanoseconds on the monotonic clock.
 #include <inttypes.h>
 #include <spawn.h>
 #include <stdio.h>

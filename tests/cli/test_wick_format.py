@@ -24,22 +24,40 @@ class FormatTest(harness.TestCase):
         profile = wick_reader.Profile(data)
         self.assertEqual((profile.is_whole, profile.segments), (True, 2))
         self.assertEqual((profile.duration, profile.lost), (4000123, 2))
-        self.assertEqual((profile.facts, list(profile.notes)), ({"recorder": "perf"}, ["This run is made up."]))
+        self.assertEqual(
+            (profile.facts, list(profile.notes)), ({"recorder": "perf"}, ["This run is made up."])
+        )
         self.assertEqual(profile.measures, {"cpu": (1, PERIOD)})
         self.assertEqual(profile.processes, {1: (41, "app")})
         self.assertEqual(profile.threads, {1: (41, 1, "app"), 2: (42, 1, "worker")})
-        self.assertEqual([sample[:6] for sample in profile.samples], [
-            (1000, PERIOD, "cpu", 1, 0, 1), (1500, PERIOD, "cpu", 2, 1, 2), (1499, PERIOD, "cpu", 1, 3, 1),
-            (3002, PERIOD, "cpu", 1, 3, 1), (3500, PERIOD, "cpu", 2, 1, 5), (4000, 0.25, "cpu", 1, 65535, 1)])
+        self.assertEqual(
+            [sample[:6] for sample in profile.samples],
+            [
+                (1000, PERIOD, "cpu", 1, 0, 1),
+                (1500, PERIOD, "cpu", 2, 1, 2),
+                (1499, PERIOD, "cpu", 1, 3, 1),
+                (3002, PERIOD, "cpu", 1, 3, 1),
+                (3500, PERIOD, "cpu", 2, 1, 5),
+                (4000, 0.25, "cpu", 1, 65535, 1),
+            ],
+        )
         leaf = profile.samples[0].frames[-1]
         self.assertEqual(leaf, (("app", "/usr/bin/app", "c0ffee", 1), 0x1080))
         self.assertEqual(profile.places(leaf), (("parse", "app.c", 12, False), ("peek", "app.c", 7, True)))
-        self.assertEqual(fold(profile), {
-            ("app", "main", "parse", "peek_[i]"): 3 * PERIOD, ("app", "main", "print"): PERIOD,
-            ("app", "[cut]", "app+0x1300"): PERIOD, ("app", "main"): 0.25})
+        self.assertEqual(
+            fold(profile),
+            {
+                ("app", "main", "parse", "peek_[i]"): 3 * PERIOD,
+                ("app", "main", "print"): PERIOD,
+                ("app", "[cut]", "app+0x1300"): PERIOD,
+                ("app", "main"): 0.25,
+            },
+        )
 
     def test_the_writer_follows_the_specification(self):
-        self.check_example(harness.check(harness.run([harness.WICK.parent / "write_example"], text=False)).stdout)
+        self.check_example(
+            harness.check(harness.run([harness.WICK.parent / "write_example"], text=False)).stdout
+        )
 
     def test_the_kept_file_follows_the_specification(self):
         self.check_example(VERSION_1.read_bytes())
@@ -49,8 +67,10 @@ class FormatTest(harness.TestCase):
         self.assertEqual((info["format"], info["duration_ns"], info["lost"]), ("wick", 4000123, 2))
         self.assertEqual(info["notes"], ["This run is made up."])
         rows = self.wick_json("report", VERSION_1, "--measure", "cpu")["rows"]
-        self.assertEqual({row["name"]: row["self"] for row in rows if row["self"] >= 1},
-                         {"peek": 3 * PERIOD, "print": PERIOD, "app+0x1300": PERIOD})
+        self.assertEqual(
+            {row["name"]: row["self"] for row in rows if row["self"] >= 1},
+            {"peek": 3 * PERIOD, "print": PERIOD, "app+0x1300": PERIOD},
+        )
 
     def test_both_readers_agree_on_a_large_file(self):
         path = self.folder / "large.wick"

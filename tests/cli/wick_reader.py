@@ -9,10 +9,21 @@ Sample = collections.namedtuple("Sample", "time weight measure thread cpu qualit
 Place = collections.namedtuple("Place", "function file line inlined")
 
 COLUMNS = {
-    1: "number number", 2: "text text", 3: "text", 4: "text number real", 5: "delta delta text",
-    6: "delta delta delta text", 7: "text", 8: "id id id number", 9: "id id number",
-    10: "id id number number number", 11: "id delta id", 12: "delta id", 13: "number id number",
-    14: "delta number number", 15: "number signed id real number delta",
+    1: "number number",
+    2: "text text",
+    3: "text",
+    4: "text number real",
+    5: "delta delta text",
+    6: "delta delta delta text",
+    7: "text",
+    8: "id id id number",
+    9: "id id number",
+    10: "id id number number number",
+    11: "id delta id",
+    12: "delta id",
+    13: "number id number",
+    14: "delta number number",
+    15: "number signed id real number delta",
 }
 
 
@@ -29,7 +40,7 @@ def xxh32(data):
             lanes = [rotate(lane + word * p2, 13) * p1 for lane, word in zip(lanes, stripe)]
         result = sum(map(rotate, lanes, (1, 7, 12, 18)))
     result += len(data)
-    for word, in struct.iter_unpack("<I", data[stripes:words]):
+    for (word,) in struct.iter_unpack("<I", data[stripes:words]):
         result = rotate(result + word * p3, 17) * p4
     for byte in data[words:]:
         result = rotate(result + byte * p5, 11) * p1
@@ -71,8 +82,21 @@ def chunks(data):
     """Yields each chunk's type, first time and tables: a list of rows for each kind."""
     file = io.BytesIO(data)
     while header := file.read(52):
-        magic, version, kind, _, _, _, size, plain_size, row_count, first_time, _, body_sum, header_sum = (
-            struct.unpack("<4sBBH5I2Q2I", header))
+        (
+            magic,
+            version,
+            kind,
+            _,
+            _,
+            _,
+            size,
+            plain_size,
+            row_count,
+            first_time,
+            _,
+            body_sum,
+            header_sum,
+        ) = struct.unpack("<4sBBH5I2Q2I", header)
         stored = file.read(size)
         assert (magic, version, header_sum, body_sum) == (b"\x89WCK", 1, xxh32(header[:48]), xxh32(stored))
         body = Column(stored and subprocess.check_output(["zstd", "-dc"], input=stored))
@@ -132,7 +156,8 @@ class Profile:
             times[lane] += step + time
             cpus[lane] ^= cpu
             self.samples.append(
-                Sample(times[lane], weight, tables[4][measure][0], thread, cpus[lane], quality, stacks[stack]))
+                Sample(times[lane], weight, tables[4][measure][0], thread, cpus[lane], quality, stacks[stack])
+            )
 
     def places(self, frame):
         """The function that holds the frame, then those that were inlined there."""

@@ -1,0 +1,82 @@
+"""Measures wick against its targets, beside samply and perf. docs/performance.md has the method."""
+
+import argparse
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import accuracy
+import cost
+import reading
+from lab import ROOT, Lab
+from profilers import Wick, working_profilers
+from session import Session
+from verdicts import MISSED, Verdicts, WickFailed
+
+Section = Callable[[Session], None]
+
+RECORDING: dict[str, Section] = {
+    "stacks": accuracy.whole_stacks,
+    "turns": accuracy.turns,
+    "shares": accuracy.shares,
+    "overhead": cost.overhead,
+    "stall": cost.stall,
+    "lost": cost.lost_samples,
+}
+READING: dict[str, Section] = {"flame": reading.flame, "report": reading.report}
+SECTIONS = RECORDING | READING | {"memory": cost.memory}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)"
+    )
+    parser.add_argument(
+        "--quick", action="store_true", help="small inputs and one round: a check, not a result"
+    )
+    parser.add_argument("--rounds", type=int, help="runs of each measurement (default: 3)")
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"no section {', '.join(sorted(unknown))}; the sections are {', '.join(SECTIONS)}")
+    if arguments.rounds is not None and arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if not all((arguments.build / name).exists() for name in ("wick", "bench_stamp", "bench_generate")):
+        parser.error(f"{arguments.build} lacks the benchmark's programs; `make bench` builds them")
+    return arguments
+
+
+def describe_machine() -> str:
+    paranoid = Path("/proc/sys/kernel/perf_event_paranoid")
+    return (
+        f"Linux {platform.release()}, {len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}, "
+        f"perf_event_paranoid {paranoid.read_text().strip() if paranoid.exists() else 'absent'}"
+    )
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    chosen, build = arguments.sections or list(SECTIONS), arguments.build.resolve()
+    rounds = arguments.rounds or (1 if arguments.quick else 3)
+    print(f"{describe_machine()}; rounds: {rounds}", flush=True)
+    verdicts = Verdicts()
+    os.umask(0o022)  # the ordinary user reads the inputs
+    with tempfile.TemporaryDirectory(prefix="wick-bench-") as folder:
+        lab = Lab(Path(folder).resolve(), build, arguments.quick, rounds)
+        session = Session(lab, working_profilers(lab, build) if set(chosen) - set(READING) else [], verdicts)
+        wicks = sum(isinstance(profiler, Wick) for profiler in session.profilers)
+        for name in chosen:
+            with verdicts.attempt(name):
+                if name not in READING and wicks < (2 if os.geteuid() == 0 else 1):
+                    raise WickFailed("wick cannot record")
+                SECTIONS[name](session)
+    print(f"\nTargets: {verdicts.summary()}" + (" (quick form: not a result)" if arguments.quick else ""))
+    return 1 if verdicts.counts[MISSED] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
