@@ -5,8 +5,6 @@
 #include "base/buffer.h"
 #include "profile/profile.h"
 
-#include <stdatomic.h>
-
 // Keeps the work that requests share.
 struct api_session;
 
@@ -26,7 +24,9 @@ struct api_request {
     const char *name;
     const struct api_parameter *parameters;
     size_t parameter_count;
-    const atomic_bool *cancelled; // may be NULL; another thread sets it to end the work early
+    // May be NULL. It is asked between steps of the work, on the caller's thread; true ends the work early.
+    bool (*is_cancelled)(void *context);
+    void *context;
 };
 
 enum api_status { API_OK = 200, API_BAD_REQUEST = 400, API_UNKNOWN_REQUEST = 404, API_CANCELLED = 499 };
