@@ -1,65 +1,73 @@
-// What `wick view` answers over HTTP, beside the queries of api.ts.
+// How `wick view` carries the requests of api.ts over HTTP, and the two that it answers itself.
 //
-//     GET  /  /app.js  /app.css                 the page, which holds no data and needs no token
-//     GET  /api/status?token=T[&after=REVISION] a Status
-//     POST /api/query?token=T[&file=N]          a request of api.ts as the body; the engine's response
-//     POST /api/source?token=T[&file=N][&line=L]  a path as the body, just as a query gave it; a SourceText
+//     GET /  /app.js  /app.css    the page, which holds no data and needs no token
+//     GET or POST /api/NAME?token=T&…
 //
-// T is the `token` parameter of the page's own address. N counts `Status.files` from 0, the default. A query
-// waits for a file that is still loading, and is cancelled when its connection closes. Any status but 200
-// comes with a Refusal.
+// T is the `token` parameter of the page's own address. The other parameters are in the address, or in a POST's
+// body, encoded in the same way; an address may be 32 KB long and a body 4 MB. `file` chooses among
+// `Status.files`, from 0, the default. A request waits for a file that is still loading, and is cancelled when
+// its connection closes. Any status but 200 comes with a Failure: 403 for a wrong token, and 503 for a file
+// that could not be read.
+import type { Selection } from "./api";
+
+export interface ServerRequests {
+  status: [StatusRequest, Status];
+  source: [SourceRequest, SourceText];
+}
+
+export interface StatusRequest {
+  /** The last `revision` seen. The answer then waits for news, or for ten seconds. */
+  after?: number;
+}
 
 export interface Status {
-    /** Grows with every change. Given as `after`, the answer waits for a change, or for ten seconds. */
-    revision: number;
-    files: FileStatus[];
-    /** The command line's selection options in their order, for a page whose address holds no state. */
-    opening: OpeningOption[];
-}
-
-export interface OpeningOption {
-    /** Without its dashes, such as "thread", "time", "focus" or "invert". */
-    option: string;
-    /** As it was typed, or "" for a switch. */
-    value: string;
-    /** For "time" alone, in nanoseconds. An open end is null. */
-    start?: number;
-    end?: number | null;
-}
-
-export interface FileStatus {
-    /** As it was typed, or "standard input". */
-    name: string;
-    /** The word that names it in a command, not quoted; null for a stream that was not saved. */
-    path: string | null;
-    /** A "live" file answers queries and is still growing. A "failed" one has an `error`. */
-    state: "loading" | "live" | "ready" | "failed";
-    /** 0 until queries can be answered. Once it has changed, earlier answers and their ids are out of date. */
-    generation: number;
-    bytes_read: number;
-    /** Null for a pipe. */
-    bytes_total: number | null;
-    error?: Problem;
+  revision: number;
+  files: FileStatus[];
 }
 
 export interface Problem {
-    message: string;
-    /** What to do about it. */
-    hint: string | null;
+  message: string;
+  /** What to do about it. */
+  hint: string | null;
 }
 
-export interface Refusal {
-    error: Problem;
+export interface FileStatus {
+  /** As it was typed, or "standard input". */
+  name: string;
+  /** What names it in a command, not quoted; "-" for a stream that was not saved. */
+  path: string;
+  /** A "live" file answers requests and is still growing. A "failed" one has an `error`. */
+  state: "loading" | "live" | "ready" | "failed";
+  /** 0 until requests can be answered. Once it has changed, earlier answers are out of date. */
+  generation: number;
+  bytes_read: number;
+  /** Null for a pipe. */
+  bytes_total: number | null;
+  error: Problem | null;
+  /** Null until there is a generation. */
+  opening: Opening | null;
+}
+
+/** The command line's selection options, for a page whose address holds no state. */
+export interface Opening {
+  selection: Selection;
+  invert: boolean;
+  /** Why a filter was left out of `selection`. Only a live file has one: it may match later. */
+  problem: Problem | null;
+}
+
+export interface SourceRequest {
+  /** Just as the `lines` request gave it. */
+  path: string;
+  /** The highest line with samples. */
+  line?: number;
 }
 
 export interface SourceText {
-    /** The whole file, with "\n" between lines. Null if it cannot be shown, and `problems` then says why. */
-    text: string | null;
-    /** Where the text was read; null if it came from the profile itself, or if there is none. */
-    read_from: string | null;
-    /**
-     * With text, reasons to doubt that its lines match: the file is newer than the recording, or has fewer
-     * lines than L, the highest line with samples.
-     */
-    problems: Problem[];
+  /** The whole file, with "\n" between lines. Null if it cannot be shown, and `problems` then says why. */
+  text: string | null;
+  /** Where the text was read; null if it came from the profile itself, or if there is none. */
+  read_from: string | null;
+  /** With text, the reasons to doubt that its lines match: it is newer than the recording, or too short. */
+  problems: Problem[];
 }
