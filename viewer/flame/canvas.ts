@@ -2,7 +2,7 @@
 
 import type { Graph, Label } from "./data";
 import { html, svg } from "./dom";
-import { count } from "./format";
+import { count } from "../shared/format";
 import { layOut, styleOf, type Span, type Tile } from "./layout";
 import type { Search } from "./search";
 

@@ -4,7 +4,7 @@ import { readPlace, stepsTaken, writePlace } from "./address";
 import { Canvas, captionOf } from "./canvas";
 import type { Graph } from "./data";
 import { html, swatch } from "./dom";
-import { amount, count, percent } from "./format";
+import { amount, count, percent } from "../shared/format";
 import { weightOf, type Span } from "./layout";
 import { SearchBox } from "./search_box";
 import { Tooltip } from "./tooltip";

@@ -2,7 +2,7 @@
 
 import type { Box, Graph } from "./data";
 import { html } from "./dom";
-import { amount, count, percent } from "./format";
+import { amount, count, percent } from "../shared/format";
 import { weightOf, type Span } from "./layout";
 import { Search, type Bounds } from "./search";
 

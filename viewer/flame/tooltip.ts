@@ -3,7 +3,7 @@
 import { captionOf } from "./canvas";
 import type { Graph, Label } from "./data";
 import { html, swatch } from "./dom";
-import { amount, count, percent } from "./format";
+import { amount, count, percent } from "../shared/format";
 import { styleOf, weightOf, type Span, type Tile } from "./layout";
 
 const LONGEST_PART = 400; // characters

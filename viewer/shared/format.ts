@@ -1,6 +1,9 @@
 // Weights and shares as text.
 
-import type { Graph } from "./data";
+export interface Measured {
+  readonly measure: string;
+  readonly unit: string;
+}
 
 const SCALES: Record<string, { step: number; units: string[] } | undefined> = {
   nanoseconds: { step: 1000, units: ["ns", "µs", "ms", "s"] },
@@ -11,9 +14,9 @@ export function count(value: number): string {
   return value.toLocaleString("en-US", value < 1 ? { maximumSignificantDigits: 3 } : {});
 }
 
-export function amount(graph: Graph, weight: number): string {
-  const scale = SCALES[graph.unit];
-  if (!scale) return `${count(weight)} ${weight === 1 && graph.measure === "samples" ? "sample" : graph.measure}`;
+export function amount({ measure, unit }: Measured, weight: number): string {
+  const scale = SCALES[unit];
+  if (!scale) return `${count(weight)} ${weight === 1 && measure === "samples" ? "sample" : measure}`;
   if (weight === 0) return "0";
   let rank = 0;
   for (; weight >= scale.step && rank < scale.units.length - 1; rank++) weight /= scale.step;
