@@ -4,12 +4,12 @@
 #define LONGEST_GAP (50 * MILLISECOND) // of the thread's time, between the two sightings
 #define READING_INTERVAL MILLISECOND   // at most, while a thread's samples are being cut
 #define SAMPLE_LATENCY (20 * MICROSECOND)
-#define ALERT_AFTER_CUT (30 * MILLISECOND)
+#define LONGEST_ALERT (30 * MILLISECOND)
 #define REST_AFTER (3 * SECOND)
 #define READING_MARGIN (64 * KIB) // for the stack to grow into before the next sample
 #define LARGEST_READING (64 * MIB)
 
-enum { PAGE = 4096, FIRST_FRAME_SIZE = 256 };
+enum { PAGE = 4096, FIRST_FRAME_SIZE = 256, SAMPLES_PER_PROBE = 3 };
 
 // What only a thread with cut samples needs.
 struct deep_stack {
@@ -19,6 +19,7 @@ struct deep_stack {
     struct unwind_state cut;          // of the latest cut sample
     uint64_t missing_address;
     int64_t cut_time;
+    int64_t alert_until; // a thread that has been deep for long may well be so again soon
 };
 
 static int64_t run_since_sample(const struct joiner *joiner, int64_t time)
@@ -146,6 +147,8 @@ void joiner_add_cut(struct joiner *joiner, const struct join_context *context, s
     struct deep_stack *deep = joiner->deep;
     plan_reading(deep, walk);
     deep->cut_time = time;
+    deep->alert_until = MIN(MAX(deep->alert_until, time) + 2 * context->period,
+                            time + MAX(LONGEST_ALERT, 2 * context->period));
     cut.cut = walk->last;
     cut.clock = joiner->clock;
 
@@ -213,9 +216,9 @@ void joiner_read(struct joiner *joiner, const struct join_context *context, int6
 
 int64_t joiner_next_reading(const struct joiner *joiner, int64_t period, int64_t now, uint32_t random)
 {
-    if (!joiner->deep || now - joiner->deep->cut_time > MAX(ALERT_AFTER_CUT, 2 * period))
+    if (!joiner->deep || now > joiner->deep->alert_until)
         return INT64_MAX;
-    // A reading right after a sample loses least. Between those comes one at a random moment, or a program
+    // A reading right after a sample loses least. Now and then comes one at a random moment, or a program
     // whose rhythm matches the sampling would always be seen in the same state.
     // Coming just before a sample would be worse than useless: on a shared CPU, the tick would fall in the
     // switch.
@@ -224,10 +227,11 @@ int64_t joiner_next_reading(const struct joiner *joiner, int64_t period, int64_t
     if (run < SAMPLE_LATENCY)
         until_due += SAMPLE_LATENCY - run;
     int64_t probe = READING_INTERVAL / 10 + random % (READING_INTERVAL * 8 / 10);
-    bool has_probed = joiner->deep->readings[1].began > joiner->sample_time;
+    bool wants_probe =
+        joiner->deep->readings[1].began < joiner->sample_time && (random >> 24) % SAMPLES_PER_PROBE == 0;
     if (period < READING_INTERVAL / 2)
         return now + probe;
-    if (is_being_cut(joiner, period, now) && (!has_probed || until_due > READING_INTERVAL))
+    if (is_being_cut(joiner, period, now) && (wants_probe || until_due > READING_INTERVAL))
         return now + (probe < until_due - 3 * SAMPLE_LATENCY ? probe : until_due);
     return now + until_due;
 }

@@ -68,7 +68,8 @@ struct outer_frames outer_history_see(struct outer_history *history, struct fram
 bool outer_history_is_unsteady(const struct outer_history *history, uint64_t sp, int64_t clock, int64_t gap)
 {
     for (const struct detour *detour = history->detours; detour < history->detours + DETOUR_CLASSES; detour++)
-        if (detour->is_habit && detour->sp > sp && clock - detour->seen < DOUBT_LASTS && detour->duration < 2 * gap)
+        if (detour->is_habit && detour->sp > sp && clock - detour->seen < DOUBT_LASTS &&
+            2 * detour->duration < 5 * gap)
             return true;
     return false;
 }

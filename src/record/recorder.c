@@ -52,7 +52,7 @@ static int64_t choose_pause(const struct recorder *recorder, struct perf_activit
     int64_t samples_in_ring = (int64_t)(recorder->events.buffer_size / recorder->events.stack_size);
     int64_t longest = now - activity.last_sample > IDLE_PAUSE
                           ? IDLE_PAUSE
-                          : MIN(recorder->period * samples_in_ring / 8, LONGEST_BUSY_PAUSE);
+                          : MIN(recorder->period * samples_in_ring / 5, LONGEST_BUSY_PAUSE);
     int64_t pause = MAX((now - activity.last_birth) / AGE_PER_PAUSE, SHORTEST_PAUSE);
     return MIN(pause, longest);
 }

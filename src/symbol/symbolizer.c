@@ -2,6 +2,8 @@
 
 #include "binary/compression.h"
 #include "symbol/debug_info.h"
+#include "symbol/demangle.h"
+#include "symbol/kernel_lookup.h"
 #include "symbol/kernel_symbols.h"
 #include "symbol/stubs.h"
 
@@ -11,6 +13,8 @@ struct symbolizer {
     size_t notes_taken;
     place_list places;
 
+    struct kernel_lookup *kernel_lookup; // may be NULL
+    struct arena kernel_names;
     struct kernel_symbols *kernel; // or else all that follows
 
     const struct image *image;
@@ -35,6 +39,7 @@ struct symbolizer *symbolizer_create(const struct image *image, const text_vecto
 struct symbolizer *symbolizer_create_kernel(void)
 {
     struct symbolizer *symbolizer = symbolizer_create(NULL, NULL);
+    symbolizer->kernel_lookup = kernel_lookup_create();
     symbolizer->kernel = kernel_symbols_create("/proc/kallsyms", &symbolizer->search);
     return symbolizer;
 }
@@ -43,6 +48,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
+    kernel_lookup_destroy(symbolizer->kernel_lookup);
+    arena_free(&symbolizer->kernel_names);
     kernel_symbols_destroy(symbolizer->kernel);
     debug_info_destroy(symbolizer->debug_info);
     stubs_destroy(symbolizer->stubs);
@@ -121,6 +128,14 @@ static void check_files(struct symbolizer *symbolizer)
     }
 }
 
+static const char *find_in_kernel(struct symbolizer *symbolizer, uint64_t address, uint64_t *start)
+{
+    const char *name =
+        symbolizer->kernel_lookup ? kernel_lookup_find(symbolizer->kernel_lookup, address, start) : NULL;
+    return name ? demangle(name, &symbolizer->kernel_names)
+                : kernel_symbols_find(symbolizer->kernel, address, start);
+}
+
 struct symbol_answer symbolizer_find(struct symbolizer *symbolizer, uint64_t address)
 {
     symbolizer->places.count = 0;
@@ -128,7 +143,7 @@ struct symbol_answer symbolizer_find(struct symbolizer *symbolizer, uint64_t add
     if (!symbolizer->is_loaded)
         check_files(symbolizer);
     if (symbolizer->kernel) {
-        const char *function = kernel_symbols_find(symbolizer->kernel, address, &start);
+        const char *function = find_in_kernel(symbolizer, address, &start);
         VECTOR_PUSH(&symbolizer->places, (struct symbol_place){.function = function});
     } else if (!symbolizer->is_untrusted) {
         if (!symbolizer->is_loaded)

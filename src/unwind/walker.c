@@ -356,6 +356,8 @@ enum unwind_end unwind_walk(struct unwind_walk *walk)
 {
     struct unwind_state *state = &walk->state;
     const struct unwind_mapping *mapping = NULL;
+    struct unwind_rule rule = {0};
+    uint64_t ruled_address = 0;
     for (walk->count = 0; walk->count < walk->capacity;) {
         uint64_t address = state->pc - state->made_call;
         if (!mapping || address - mapping->start >= mapping->end - mapping->start)
@@ -368,7 +370,9 @@ enum unwind_end unwind_walk(struct unwind_walk *walk)
             return UNWIND_NO_RULE;
         walk->count++;
 
-        struct unwind_rule rule = find_rule(walk, frame);
+        if (address != ruled_address) // recursion needs no second look
+            rule = find_rule(walk, frame);
+        ruled_address = state->made_call ? address : 0;
         struct unwind_state caller;
         enum unwind_end end = LIKELY(rule.kind <= RULE_FROM_FP) ? step_by_rule(walk, rule, &caller)
                                                                 : step_slowly(walk, rule, &caller);
