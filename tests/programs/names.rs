@@ -1,5 +1,10 @@
 // Rust with inlined methods and closures. It is only read.
-use std::hint::black_box;
+
+// std::hint::black_box is newer than Debian 12's rustc.
+#[inline(always)]
+fn black_box(value: u64) -> u64 {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 struct Counter(u64);
 
