@@ -23,7 +23,7 @@ def overhead(session: Session) -> None:
     for name, make_command in PROGRAMS.items():
         with session.verdicts.attempt(name):
             command = make_command(session.lab)
-            results[name] = session.compare(lambda profiler: profiler.record(command))
+            results[name] = session.compare(lambda profiler: profiler.record_timed(command))
     for title, cost in COSTS.items():
         table = session.verdicts.table(
             title, "at most 0.5 × samply's", [*session.names, "× samply", "× perf"]

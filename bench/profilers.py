@@ -1,6 +1,7 @@
 """wick, samply and perf behind one interface, each set up for whole stacks with names."""
 
 import json
+import math
 import os
 import re
 import shutil
@@ -20,9 +21,9 @@ SAMPLY_PACKAGE = "samply=0.13"
 @dataclass
 class Recording:
     run: Run
-    added_wait: float  # seconds before the command started and after it ended
     size: int  # bytes, of all the files written
     path: Path  # good until the profiler's next recording
+    added_wait: float = math.nan  # seconds before the command started and after it ended
 
 
 class Profiler(ABC):
@@ -47,18 +48,21 @@ class Profiler(ABC):
 
     def record(self, command: Command, rate: int = RATE, watch_memory: bool = False) -> Recording:
         home = self.lab.home(self.ordinary)
-        path, stamps = home / self.file_name, home / "stamps"
         for old in home.glob("profile.*"):
             old.unlink()
-        run = self.lab.run(
-            [*self.recorder(rate, path), self.lab.stamp, stamps, *command],
-            ordinary=self.ordinary,
-            watch_memory=watch_memory,
-        )
+        path = home / self.file_name
+        words = [*self.recorder(rate, path), *command]
+        run = self.lab.run(words, ordinary=self.ordinary, watch_memory=watch_memory)
+        return Recording(run, sum(file.stat().st_size for file in home.glob("profile.*")), path)
+
+    def record_timed(self, command: Command) -> Recording:
+        """Not for judging stacks: perf often fails to unwind a program that the wrapper starts."""
+        stamps = self.lab.home(self.ordinary) / "stamps"
+        recording = self.record([self.lab.stamp, stamps, *command])
         start, end = (int(stamp) / 1e9 for stamp in stamps.read_text().split())
         stamps.unlink()
-        size = sum(file.stat().st_size for file in home.glob("profile.*"))
-        return Recording(run, start - run.started + run.ended - end, size, path)
+        recording.added_wait = recording.run.wall - (end - start)
+        return recording
 
 
 class Wick(Profiler):

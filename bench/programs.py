@@ -1,11 +1,11 @@
 """Real programs from the distribution, each with a generated input that keeps it busy for a few seconds."""
 
+import os
 import random
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from lab import Command, Lab, Unavailable, find_program
+from lab import Command, Lab, find_program
 
 
 def amount(lab: Lab, full: int) -> int:
@@ -100,9 +100,9 @@ def ripgrep(lab: Lab) -> Command:
 
 
 def rustc(lab: Lab) -> Command:
-    sysroot = subprocess.run([find_program("rustc"), "--print", "sysroot"], capture_output=True, text=True)
-    if sysroot.returncode:
-        raise Unavailable("rustc does not run")
+    compiler = find_program("rustc")
+    # One that rustup keeps in a home folder does not run for every user.
+    lab.run([compiler, "--version"], ordinary=os.geteuid() == 0)
     source = lab.write(
         "source.rs",
         "use std::collections::BTreeMap;"
@@ -117,7 +117,7 @@ def rustc(lab: Lab) -> Command:
             for i in range(amount(lab, 8))
         ),
     )
-    return [Path(sysroot.stdout.strip(), "bin", "rustc"), "-O", "--crate-type=lib", "--emit=obj", source]
+    return [compiler, "-O", "--crate-type=lib", "--emit=obj", source]
 
 
 PROGRAMS: dict[str, Callable[[Lab], Command]] = {

@@ -268,7 +268,8 @@ static bool load_stacks(struct file_loader *loader, struct table_reader *table)
     for (size_t i = 0; i < PREFETCH_ROWS; i++)
         column_get(&parents_ahead);
     for (size_t local = ids->count; local < end; local++) {
-        size_t ahead = MIN(local + PREFETCH_ROWS - 1 - column_get(&parents_ahead), local);
+        size_t ahead = local + PREFETCH_ROWS - 1 - column_get(&parents_ahead);
+        ahead = MIN(ahead, local);
         __builtin_prefetch(&ids->items[ahead]);
         __builtin_prefetch(&depths[ahead]);
         uint64_t between = column_get(&row[STACK_PARENT]);
@@ -363,8 +364,11 @@ static bool load_samples(struct file_loader *loader, const struct chunk_header *
     // In a loop of their own, the cache misses of these look-ups overlap.
     u32_vector stacks = loader->ids[TABLE_STACKS];
     uint32_t flags = 0;
-    for (struct sample *sample = samples; sample < end; sample++)
+    for (struct sample *sample = samples; sample < end; sample++) {
+        if (end - sample > PREFETCH_ROWS && sample[PREFETCH_ROWS].stack < stacks.count)
+            __builtin_prefetch(&stacks.items[sample[PREFETCH_ROWS].stack]);
         flags |= sample->stack = sample->stack < stacks.count ? stacks.items[sample->stack] : LOST;
+    }
     if (flags & CUT_OFF)
         mend_samples(loader, samples, table.rows);
     return true;
