@@ -51,6 +51,13 @@ struct error *error_hint(struct error *error, const char *format, ...)
     return error;
 }
 
+struct error *error_copy(const struct error *error)
+{
+    struct error *copy = error_new(error->kind, "%s", error->message);
+    copy->os_code = error->os_code;
+    return error->hint ? error_hint(copy, "%s", error->hint) : copy;
+}
+
 void error_free(struct error *error)
 {
     if (!error)

@@ -29,6 +29,7 @@ PRINTF(2, 3) struct error *error_os(int os_code, const char *format, ...);
 MUST_USE PRINTF(2, 3) struct error *error_wrap(struct error *error, const char *format, ...);
 // Sets the way out. NULL passes through.
 MUST_USE PRINTF(2, 3) struct error *error_hint(struct error *error, const char *format, ...);
+MUST_USE struct error *error_copy(const struct error *error);
 void error_free(struct error *error); // accepts NULL
 
 // Returns the error of `call` from the enclosing function, if there is one.

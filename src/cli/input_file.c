@@ -1,6 +1,5 @@
 #include "cli/input_file.h"
 
-#include "base/buffer.h"
 #include "cli/arguments.h"
 #include "import/import.h"
 
@@ -15,48 +14,14 @@ const char *input_file_name(const char *path)
     return !path ? DEFAULT_PROFILE : strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-static struct error *load_stream(int descriptor, struct profile **out)
+static bool is_standard(const char *path)
 {
-    CLEANUP(buffer_free) byte_buffer content = {0};
-    for (bool checked = false;;) {
-        VECTOR_RESERVE(&content, content.count + MIB);
-        ssize_t got = read(descriptor, content.items + content.count, MIB);
-        if (got < 0 && errno != EINTR)
-            return error_os(errno, "reading failed");
-        content.count += (size_t)MAX(got, 0);
-        struct bytes so_far = {content.items, content.count};
-        if (!got)
-            return import_profile(so_far, out);
-        if (content.count > IMPORT_MAX_STREAM_SIZE)
-            return error_hint(
-                error_new(ERROR_LIMIT, "the stream is longer than %zu MiB", IMPORT_MAX_STREAM_SIZE / MIB),
-                "save it as a file first; plain files have no such limit");
-        if (!checked && content.count >= IMPORT_START_SIZE) {
-            checked = true;
-            TRY(import_check_start(so_far));
-        }
-    }
+    return path && strcmp(path, "-") == 0;
 }
 
-static struct error *load_descriptor(int descriptor, struct profile **out)
+struct error *input_file_failure(const struct input_file *file, struct error *error)
 {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0)
-        return error_os(errno, "reading failed");
-    if (S_ISDIR(status.st_mode))
-        return error_hint(error_new(ERROR_UNSUPPORTED, "it is a folder"), "name the profile inside it");
-    if (isatty(descriptor))
-        return error_hint(error_new(ERROR_USAGE, "it is a terminal"), "pipe a profile in, or name a file");
-
-    size_t size = (size_t)status.st_size;
-    void *mapping = S_ISREG(status.st_mode) && size && lseek(descriptor, 0, SEEK_CUR) == 0
-                        ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0)
-                        : MAP_FAILED;
-    if (mapping == MAP_FAILED)
-        return load_stream(descriptor, out);
-    struct error *error = import_profile((struct bytes){mapping, size}, out);
-    munmap(mapping, size);
-    return error;
+    return error_wrap(error, "cannot read %s", input_file_name(file->path));
 }
 
 static struct error *open_failure(const char *path, int code)
@@ -69,15 +34,81 @@ static struct error *open_failure(const char *path, int code)
     return error;
 }
 
+static struct error *inspect(struct input_file *file)
+{
+    struct stat status;
+    if (fstat(file->descriptor, &status) != 0)
+        return error_os(errno, "reading failed");
+    if (S_ISDIR(status.st_mode))
+        return error_hint(error_new(ERROR_UNSUPPORTED, "it is a folder"), "name the profile inside it");
+    if (isatty(file->descriptor))
+        return error_hint(error_new(ERROR_USAGE, "it is a terminal"), "pipe a profile in, or name a file");
+
+    size_t size = (size_t)status.st_size;
+    file->is_regular = S_ISREG(status.st_mode);
+    void *mapping = file->is_regular && size && lseek(file->descriptor, 0, SEEK_CUR) == 0
+                        ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->descriptor, 0)
+                        : MAP_FAILED;
+    if (mapping != MAP_FAILED)
+        file->mapping = (struct bytes){mapping, size};
+    return NULL;
+}
+
+struct error *input_file_open(const char *path, struct input_file *file)
+{
+    *file = (struct input_file){
+        .path = path,
+        .descriptor =
+            is_standard(path) ? STDIN_FILENO : open(input_file_name(path), O_RDONLY | O_CLOEXEC | O_NOCTTY),
+    };
+    return file->descriptor < 0 ? open_failure(path, errno) : input_file_failure(file, inspect(file));
+}
+
+void input_file_close(struct input_file *file)
+{
+    if (file->mapping.size)
+        munmap((void *)file->mapping.data, file->mapping.size);
+    if (file->descriptor >= 0 && !is_standard(file->path))
+        close(file->descriptor);
+    buffer_free(&file->content);
+    *file = (struct input_file){.path = file->path, .descriptor = -1};
+}
+
+struct error *input_file_read_more(struct input_file *file, struct progress *progress)
+{
+    byte_buffer *content = &file->content;
+    VECTOR_RESERVE(content, content->count + MIB);
+    ssize_t got = TEMP_FAILURE_RETRY(read(file->descriptor, content->items + content->count, MIB));
+    if (got < 0)
+        return error_os(errno, "reading failed");
+    content->count += (size_t)got;
+    file->size_read += (size_t)got;
+    file->has_ended = !got;
+    progress_set(progress, file->size_read, 0);
+    if (content->count > IMPORT_MAX_STREAM_SIZE)
+        return error_hint(
+            error_new(ERROR_LIMIT, "the stream is longer than %zu MiB", IMPORT_MAX_STREAM_SIZE / MIB),
+            "save it as a file first; plain files have no such limit");
+    return NULL;
+}
+
+struct error *input_file_import(struct input_file *file, struct progress *progress, struct profile **out)
+{
+    if (file->mapping.size)
+        return import_profile(file->mapping, progress, out);
+    for (bool checked = false; !file->has_ended;) {
+        TRY(input_file_read_more(file, progress));
+        if (!checked && file->content.count >= IMPORT_START_SIZE) {
+            checked = true;
+            TRY(import_check_start((struct bytes){file->content.items, file->content.count}));
+        }
+    }
+    return import_profile((struct bytes){file->content.items, file->content.count}, progress, out);
+}
+
 struct error *input_file_load(const char *path, struct profile **out)
 {
-    bool is_standard = path && strcmp(path, "-") == 0;
-    int descriptor =
-        is_standard ? STDIN_FILENO : open(input_file_name(path), O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (descriptor < 0)
-        return open_failure(path, errno);
-    struct error *error = load_descriptor(descriptor, out);
-    if (!is_standard)
-        close(descriptor);
-    return error_wrap(error, "cannot read %s", input_file_name(path));
+    CLEANUP(input_file_close) struct input_file file;
+    TRY(input_file_open(path, &file));
+    return input_file_failure(&file, input_file_import(&file, NULL, out));
 }

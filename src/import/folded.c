@@ -134,10 +134,11 @@ static struct error *read_stack(struct reader *reader, struct folded_line line)
     return NULL;
 }
 
-static struct error *read_lines(struct reader *reader, struct bytes text)
+static struct error *read_lines(struct reader *reader, struct bytes text, struct progress *progress)
 {
-    size_t title_lines = count_title_lines(text);
+    size_t title_lines = count_title_lines(text), size = text.size;
     for (size_t number = 1; text.size; number++) {
+        progress_set(progress, size - text.size, size);
         struct folded_line line = folded_take_line(&text);
         // "Saved at 10.30.00" is no stack with an unclear weight.
         bool is_prose =
@@ -192,7 +193,7 @@ static void add_count_measure(struct profile *profile, const char *name)
     profile_add_measure(profile, (struct measure){profile_add_text(profile, name), UNIT_COUNT, 1});
 }
 
-struct error *folded_read(struct bytes file, struct profile **out)
+struct error *folded_read(struct bytes file, struct progress *progress, struct profile **out)
 {
     CLEANUP(buffer_free) byte_buffer storage = {0};
     if (!to_utf8(&file, &storage))
@@ -210,7 +211,7 @@ struct error *folded_read(struct bytes file, struct profile **out)
                          "\"samples\" is the last count; --measure before gives the first.");
     }
     reader.stacks = folded_stacks_create(profile);
-    struct error *error = read_lines(&reader, file);
+    struct error *error = read_lines(&reader, file, progress);
     folded_stacks_destroy(reader.stacks);
     VECTOR_FREE(&reader.first_row);
     TRY(error);

@@ -7,12 +7,12 @@
 struct import_format {
     // Sees at least IMPORT_START_SIZE bytes of a file that has as many.
     bool (*recognise)(struct bytes start);
-    struct error *(*read)(struct bytes file, struct profile **out);
+    struct error *(*read)(struct bytes file, struct progress *progress, struct profile **out);
 };
 
 // Formats with a signature come first; folded stacks have none.
 static const struct import_format formats[] = {
-    {file_is_wick, file_read},
+    {file_is_wick, file_read_watched},
     {folded_recognise, folded_read},
 };
 
@@ -62,18 +62,18 @@ struct error *import_check_start(struct bytes start)
     return unpack_recognise(start) || find_format(start) ? NULL : unknown_format(start);
 }
 
-static struct error *read_plain(struct bytes file, struct profile **out)
+static struct error *read_plain(struct bytes file, struct progress *progress, struct profile **out)
 {
     const struct import_format *format = find_format(file);
-    return format ? format->read(file, out) : unknown_format(file);
+    return format ? format->read(file, progress, out) : unknown_format(file);
 }
 
-struct error *import_profile(struct bytes file, struct profile **out)
+struct error *import_profile(struct bytes file, struct progress *progress, struct profile **out)
 {
     if (!unpack_recognise(file))
-        return read_plain(file, out);
+        return read_plain(file, progress, out);
     CLEANUP(buffer_free) byte_buffer plain = {0};
     struct unpack_limits limits = {IMPORT_MAX_STREAM_SIZE, IMPORT_START_SIZE, import_check_start};
     TRY(unpack(file, limits, &plain));
-    return error_wrap(read_plain((struct bytes){plain.items, plain.count}, out), "once unpacked");
+    return error_wrap(read_plain((struct bytes){plain.items, plain.count}, progress, out), "once unpacked");
 }

@@ -3,10 +3,12 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "profile/profile.h"
 
 // The caller owns `*out`, which is set only on success, is finished, and does not borrow `file`.
-MUST_USE struct error *import_profile(struct bytes file, struct profile **out);
+// `progress` may be NULL.
+MUST_USE struct error *import_profile(struct bytes file, struct progress *progress, struct profile **out);
 
 // Given the start of a long stream, returns the error that import_profile is sure to give for all of it, or
 // NULL. With this a reader need not take in gigabytes of something that is no profile.

@@ -1,40 +1,33 @@
 #include "import/unpack.h"
 
+#include "os/shared_library.h"
+
 #include <archive.h>
 #include <archive_entry.h>
-#include <dlfcn.h>
 
 // Linking libarchive would make every run of wick load libxml2 and ICU, so it is loaded on first need.
 #define LIBARCHIVE "libarchive.so.13"
-#define LIBARCHIVE_FUNCTIONS(X)  \
-    X(read_new)                  \
-    X(read_support_filter_gzip)  \
-    X(read_support_filter_zstd)  \
-    X(read_support_filter_xz)    \
-    X(read_support_filter_bzip2) \
-    X(read_support_format_zip)   \
-    X(read_support_format_tar)   \
-    X(read_support_format_raw)   \
-    X(read_support_format_empty) \
-    X(read_open_memory)          \
-    X(read_next_header)          \
-    X(read_data)                 \
-    X(read_free)                 \
-    X(entry_filetype)            \
-    X(entry_pathname)            \
-    X(error_string)
+#define LIBARCHIVE_FUNCTIONS(X)            \
+    X(archive_, read_new)                  \
+    X(archive_, read_support_filter_gzip)  \
+    X(archive_, read_support_filter_zstd)  \
+    X(archive_, read_support_filter_xz)    \
+    X(archive_, read_support_filter_bzip2) \
+    X(archive_, read_support_format_zip)   \
+    X(archive_, read_support_format_tar)   \
+    X(archive_, read_support_format_raw)   \
+    X(archive_, read_support_format_empty) \
+    X(archive_, read_open_memory)          \
+    X(archive_, read_next_header)          \
+    X(archive_, read_data)                 \
+    X(archive_, read_free)                 \
+    X(archive_, entry_filetype)            \
+    X(archive_, entry_pathname)            \
+    X(archive_, error_string)
 
 struct libarchive {
-#define DECLARE(name) typeof(archive_##name) *(name);
-    LIBARCHIVE_FUNCTIONS(DECLARE)
+    LIBARCHIVE_FUNCTIONS(SHARED_FUNCTION)
 };
-
-static bool libarchive_load(struct libarchive *library)
-{
-    void *handle = dlopen(LIBARCHIVE, RTLD_LAZY | RTLD_LOCAL);
-#define FIND(name) &&(library->name = (typeof(library->name))dlsym(handle, "archive_" #name))
-    return handle LIBARCHIVE_FUNCTIONS(FIND);
-}
 
 bool unpack_recognise(struct bytes start)
 {
@@ -107,7 +100,7 @@ static struct error *read_only_file(const struct libarchive *library, struct arc
 struct error *unpack(struct bytes file, struct unpack_limits limits, byte_buffer *out)
 {
     struct libarchive library;
-    if (!libarchive_load(&library))
+    if (!SHARED_LIBRARY_LOAD(&library, LIBARCHIVE, LIBARCHIVE_FUNCTIONS))
         return error_hint(error_new(ERROR_UNSUPPORTED, "it is compressed, and " LIBARCHIVE " is missing"),
                           "install libarchive, or unpack the file first");
     struct archive *archive = library.read_new();

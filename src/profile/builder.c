@@ -143,6 +143,12 @@ function_id profile_add_nameless(struct profile *profile, module_id module, uint
                                 (struct function){profile_add_text(profile, name), module, owner.kind});
 }
 
+void profile_add_source(struct profile *profile, string_id path, struct bytes text)
+{
+    const char *copy = arena_text(&profile->text, text.size ? (const char *)text.data : "", text.size);
+    VECTOR_PUSH(&profile->sources, {path, {copy, (uint32_t)text.size}});
+}
+
 void profile_set_fact(struct profile *profile, const char *key, const char *value)
 {
     struct fact fact = {.key = profile_add_text(profile, key)};

@@ -32,6 +32,9 @@ stack_id profile_add_root(struct profile *profile, enum quality quality);
 // The function for code without a name: "module+0xSTART".
 function_id profile_add_nameless(struct profile *profile, module_id module, uint64_t start);
 
+// Copies `text`, which has no zero byte and is at most PROFILE_MAX_SOURCE_SIZE long.
+void profile_add_source(struct profile *profile, string_id path, struct bytes text);
+
 // Replaces an earlier value of the same key.
 void profile_set_fact(struct profile *profile, const char *key, const char *value);
 // A note is a whole sentence or two, and is kept once.

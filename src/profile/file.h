@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/progress.h"
 #include "profile/profile.h"
 
 // Turns a profile into a file, all at once or bit by bit while it grows. Times are kept to the microsecond,
@@ -24,7 +25,7 @@ void file_writer_add(struct file_writer *writer, const struct sample *samples, s
 // Makes the next call start a segment, whose bytes open without the earlier ones. The writer also does this
 // by itself, as often as it can afford.
 void file_writer_end_segment(struct file_writer *writer);
-// Appends the last changes and the mark that tells a whole file from a truncated one.
+// Appends the last changes, the source files and the mark that tells a whole file from a truncated one.
 void file_writer_end(struct file_writer *writer, byte_buffer *out);
 
 // `start` is the file's first 64 bytes or more, or all of a shorter one.
@@ -32,6 +33,8 @@ bool file_is_wick(struct bytes start);
 // Damage and truncation cost what they hit and become notes; only a file with nothing to read is an error.
 // The caller owns `*out`, which is set only on success, is finished, and does not borrow `file`.
 MUST_USE struct error *file_read(struct bytes file, struct profile **out);
+// The same, keeping `progress` up to date unless it is NULL.
+MUST_USE struct error *file_read_watched(struct bytes file, struct progress *progress, struct profile **out);
 
 // Reads a file as it arrives.
 struct file_reader;

@@ -12,7 +12,7 @@ enum {
     CHUNK_ROWS_PER_BYTE = 8,
 };
 
-enum chunk_type { CHUNK_START = 1, CHUNK_RUN, CHUNK_STACKS, CHUNK_SAMPLES, CHUNK_END };
+enum chunk_type { CHUNK_START = 1, CHUNK_RUN, CHUNK_STACKS, CHUNK_SAMPLES, CHUNK_END, CHUNK_SOURCE };
 enum { CHUNK_HAS_TIMES = 1 };
 
 // As it lies in the file.

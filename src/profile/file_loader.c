@@ -94,6 +94,16 @@ static bool load_note(struct file_loader *loader, struct column_reader *row)
     return true;
 }
 
+static bool load_source(struct file_loader *loader, struct column_reader *row)
+{
+    string_id path;
+    struct bytes text = column_get_text(&row[SOURCE_TEXT]);
+    if (!get_text(loader, &row[SOURCE_PATH], &path) || text.size > PROFILE_MAX_SOURCE_SIZE)
+        return false;
+    profile_add_source(loader->profile, path, text);
+    return true;
+}
+
 static bool load_measure(struct file_loader *loader, struct column_reader *row)
 {
     struct measure measure = {.unit = get_choice(&row[MEASURE_UNIT], UNIT_BYTES),
@@ -380,7 +390,7 @@ static bool (*const row_loaders[TABLE_KINDS])(struct file_loader *, struct colum
     [TABLE_MEASURES] = load_measure, [TABLE_PROCESSES] = load_process, [TABLE_THREADS] = load_thread,
     [TABLE_STRINGS] = load_string,   [TABLE_MODULES] = load_module,    [TABLE_FUNCTIONS] = load_function,
     [TABLE_SITES] = load_site,       [TABLE_FRAMES] = load_frame,      [TABLE_NAMINGS] = load_naming,
-    [TABLE_LANES] = load_lane,
+    [TABLE_LANES] = load_lane,       [TABLE_SOURCES] = load_source,
 };
 
 static bool is_numbered(uint64_t kind)

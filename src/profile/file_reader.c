@@ -18,6 +18,7 @@ struct file_reader {
     uint8_t first_version; // as the file's first bytes give it, sound or not
     bool has_content, has_ended, has_other_file, has_unknown_chunks;
     uint64_t last_time;
+    struct progress *progress; // or NULL
 
     // Kept apart until the end, so that they follow the file's own notes.
     VECTOR(char *) damages;
@@ -88,7 +89,7 @@ static bool read_body(struct file_reader *reader, const struct chunk_header *hea
 {
     if (!chunk_body_intact(header, stored))
         return false;
-    if (header->type < CHUNK_START || header->type > CHUNK_END) {
+    if (header->type < CHUNK_START || header->type > CHUNK_SOURCE) {
         reader->has_unknown_chunks = true;
         return true;
     }
@@ -135,6 +136,7 @@ struct error *file_reader_consume(struct file_reader *reader, struct bytes *inpu
         advance(reader, input, size);
         reader->chunk_end = reader->offset;
         reader->next_number = header.number + 1;
+        progress_set(reader->progress, reader->offset, reader->offset + input->size);
     }
     advance(reader, input, input->size);
     return NULL;
@@ -234,9 +236,15 @@ static void reserve_rows(struct profile *profile, struct bytes file)
 
 struct error *file_read(struct bytes file, struct profile **out)
 {
+    return file_read_watched(file, NULL, out);
+}
+
+struct error *file_read_watched(struct bytes file, struct progress *progress, struct profile **out)
+{
     struct profile *profile = profile_create("wick");
     reserve_rows(profile, file);
     struct file_reader *reader = file_reader_create(profile);
+    reader->progress = progress;
     struct error *error = file_reader_consume(reader, &file);
     if (!error)
         error = file_reader_finish(reader, file);

@@ -490,9 +490,23 @@ void file_writer_add(struct file_writer *writer, const struct sample *samples, s
     }
 }
 
+// Leaves out the files that no written stack passes through.
+static void write_sources(struct file_writer *writer)
+{
+    VECTOR_EACH (source, &writer->profile->sources) {
+        if (!local_id(writer, TABLE_STRINGS, source->path))
+            continue;
+        struct column_writer *row = start_row(writer, TABLE_SOURCES, false);
+        put_text(writer, &row[SOURCE_PATH], source->path, false);
+        column_put_text(&row[SOURCE_TEXT], source->text.text, source->text.length);
+        write_tables(writer, CHUNK_SOURCE, TABLE_SOURCES, TABLE_SOURCES);
+    }
+}
+
 void file_writer_end(struct file_writer *writer, byte_buffer *out)
 {
     writer->out = out;
     write_batch(writer, NULL, 0, SIZE_MAX);
+    write_sources(writer);
     write_chunk(writer, CHUNK_END);
 }

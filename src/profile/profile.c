@@ -52,6 +52,7 @@ void profile_destroy(struct profile *profile)
     VECTOR_FREE(&profile->measures);
     VECTOR_FREE(&profile->samples);
     VECTOR_FREE(&profile->facts);
+    VECTOR_FREE(&profile->sources);
     VECTOR_FREE(&profile->notes);
     arena_free(&profile->text);
     index_free(&profile->indexes.strings);

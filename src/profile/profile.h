@@ -1,8 +1,8 @@
 // The model of a run. Every recorder and importer builds one (builder.h); every report, picture and export
 // reads one. It knows nothing of binaries or of the operating system.
 //
-// Tables refer to each other by row number. Row 0 of every table but `samples`, `measures`, `facts` and
-// `notes` is all zero and means "none". A row refers only to earlier rows of its own table.
+// Tables refer to each other by row number. Row 0 of every table but `samples`, `measures`, `facts`,
+// `sources` and `notes` is all zero and means "none". A row refers only to earlier rows of its own table.
 // One thread at a time may change a profile; any number may read one that nobody changes.
 #pragma once
 
@@ -11,8 +11,9 @@
 #include "base/vector.h"
 
 enum {
-    PROFILE_MAX_DEPTH = 1 << 20,     // frames in a stack
-    PROFILE_MAX_NAME_SIZE = 1 << 20, // bytes in a name
+    PROFILE_MAX_DEPTH = 1 << 20,        // frames in a stack
+    PROFILE_MAX_NAME_SIZE = 1 << 20,    // bytes in a name
+    PROFILE_MAX_SOURCE_SIZE = 14 << 20, // bytes in a source file
 };
 
 typedef uint32_t string_id, module_id, function_id, site_id, frame_id, stack_id, process_id, thread_id;
@@ -141,6 +142,12 @@ struct fact {
     string_id key, value;
 };
 
+// A source file that travels with the profile.
+struct embedded_source {
+    string_id path; // as the sites give it
+    struct string text;
+};
+
 struct profile {
     const char *format; // static: what it was read from, such as "wick" or "folded"
     bool has_times;
@@ -158,6 +165,7 @@ struct profile {
     VECTOR(struct measure) measures;
     VECTOR(struct sample) samples;
     VECTOR(struct fact) facts;
+    VECTOR(struct embedded_source) sources;
     // What a reader must know before trusting the profile: damage, missing names, limits that were hit.
     VECTOR(string_id) notes;
 

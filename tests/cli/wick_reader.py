@@ -24,6 +24,7 @@ COLUMNS = {
     13: "number id number",
     14: "delta number number",
     15: "number signed id real number delta",
+    16: "text text",
 }
 
 
@@ -116,7 +117,7 @@ class Profile:
 
     def __init__(self, data):
         self.facts, self.notes, self.measures, self.processes, self.threads = {}, {}, {}, {}, {}
-        self.samples, self.sites, self.segments = [], {}, 0
+        self.samples, self.sites, self.sources, self.segments = [], {}, {}, 0
         for kind, first_time, tables in chunks(data):
             if kind == 1:
                 self.segments += 1
@@ -130,6 +131,7 @@ class Profile:
         if tables[1]:
             self.duration, self.lost = tables[1][-1]
         self.facts.update(tables[2])
+        self.sources.update(tables[16])
         self.notes.update((note, None) for note, in tables[3])
         for known, kind in (self.measures, 4), (self.processes, 5), (self.threads, 6):
             known.update((row[0], row[1:]) for row in tables[kind])
