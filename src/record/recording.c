@@ -6,6 +6,7 @@
 #include "profile/file.h"
 #include "record/description.h"
 #include "record/recorder.h"
+#include "record/sources.h"
 
 #include <sys/eventfd.h>
 
@@ -23,7 +24,8 @@ struct recording {
     struct index sums; // of the profile's samples, by position plus one
     struct recording_progress progress;
     int64_t flush_time;
-    bool is_stopped;
+    bool is_stopped, wants_sources;
+    int64_t start_date; // in seconds since 1970
 };
 
 struct error *recording_create(const struct recording_request *request, struct recording **out)
@@ -46,6 +48,8 @@ struct error *recording_create(const struct recording_request *request, struct r
     recording->assembler = (struct assembler){
         .profile = profile, .measure = profile_add_measure(profile, cpu), .start = clock_now()};
     recording->writer = request->wants_file ? file_writer_create(profile) : NULL;
+    recording->wants_sources = request->wants_sources;
+    recording->start_date = time(NULL);
     *out = recording;
     return NULL;
 }
@@ -192,6 +196,8 @@ const struct profile *recording_finish(struct recording *recording, byte_buffer 
     pthread_mutex_unlock(&recording->lock);
 
     flush(recording, file);
+    if (recording->wants_sources)
+        sources_embed(profile, recording->start_date);
     if (recording->writer)
         file_writer_end(recording->writer, file);
     profile->has_times = false;

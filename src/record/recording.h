@@ -19,7 +19,7 @@ struct recording_request {
     size_t buffer_size;
     const text_vector *symbol_paths; // borrowed
     char *const *command;
-    bool wants_file;
+    bool wants_file, wants_sources;
 };
 
 struct recording_progress {

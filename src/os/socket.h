@@ -1,0 +1,26 @@
+// TCP sockets, for a server.
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+struct listener {
+    int socket;
+    char *name; // the address as it was given, without brackets; the caller frees it
+    uint16_t port;
+    bool is_loopback, is_everywhere, is_ipv6;
+};
+
+// `address` is NAME:PORT, [IPV6]:PORT, or :PORT for loopback. Port 0 takes a free one.
+MUST_USE struct error *socket_listen(const char *address, struct listener *out);
+
+// Cuts NAME[:PORT] or [IPV6][:PORT] in two, in place. `*port` is NULL if there is none. Returns the name, or
+// NULL if the text has neither form.
+char *address_split(char *text, char **port);
+// Whether `name` is a numeric IP address, and if so whether it is one of this machine's loopback addresses.
+bool address_is_numeric(const char *name, bool *is_loopback);
+
+bool socket_peer_is_loopback(int socket);
+// Whether the other end is a socket on this machine that belongs to `user`.
+bool socket_peer_belongs_to(int socket, uid_t user);
