@@ -46,3 +46,7 @@ target_link_libraries(make_profile wick_core)
 
 add_executable(write_example tests/drivers/write_example.c)
 target_link_libraries(write_example wick_core)
+
+# Checks the stack walker at every instruction of a program.
+add_executable(step_check tests/drivers/step_check.c)
+target_link_libraries(step_check wick_core)

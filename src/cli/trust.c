@@ -10,7 +10,7 @@ static const char *const grade_names[GRADE_COUNT] = {
 };
 
 static const char *const estimate_reasons[QUALITY_COUNT] = {
-    [QUALITY_KERNEL_NOT_SAMPLED] = "sampling the kernel needs privilege (see 'wick doctor')",
+    [QUALITY_KERNEL_NOT_SAMPLED] = "kernel time that wick may not sample (see 'wick doctor')",
     [QUALITY_TOO_SHORT] = "what threads ran after their last samples; a higher -F leaves less",
     [QUALITY_LOST] = "the recorder fell behind",
 };

@@ -85,10 +85,13 @@ static struct outer_frames see_in_whole(struct joiner *joiner, struct unwind_sta
 }
 
 // Keeps the earlier sighting only if the later one, which it takes, agrees.
-static void confirm(struct cut_sample *cut, struct outer_frames later, int64_t later_clock)
+static void confirm(struct deep_stack *deep, struct cut_sample *cut, struct outer_frames later, int64_t later_clock)
 {
+    bool agrees = outer_frames_equal(cut->outer, later);
+    if (cut->outer.lineage && later.lineage)
+        outer_history_count_pair(&deep->history, agrees, cut->clock);
     cut->gap = later_clock - cut->earlier_clock;
-    if (!outer_frames_equal(cut->outer, later) || cut->gap > LONGEST_GAP)
+    if (!agrees || cut->gap > LONGEST_GAP)
         outer_frames_release(&cut->outer);
     outer_frames_release(&later);
 }
@@ -101,7 +104,7 @@ static void confirm_by_reading(struct joiner *joiner, const struct join_context 
         if (cut->sample.time >= reading->began)
             break;
         if (cut->outer.lineage)
-            confirm(cut, see_in_reading(joiner->deep, context, reading, cut->cut), reading->clock);
+            confirm(joiner->deep, cut, see_in_reading(joiner->deep, context, reading, cut->cut), reading->clock);
     }
 }
 
@@ -119,9 +122,11 @@ void joiner_add_whole(struct joiner *joiner, const struct join_context *context,
         return;
     for (; joiner->sighted < joiner->waiting.count; joiner->sighted++) {
         struct cut_sample *cut = &joiner->waiting.items[joiner->sighted];
-        confirm(cut, see_in_whole(joiner, cut->cut), joiner->clock);
+        confirm(joiner->deep, cut, see_in_whole(joiner, cut->cut), joiner->clock);
     }
-    joiner->deep->history.stretch++;
+    struct outer_frames sighting = see_in_whole(joiner, joiner->deep->cut);
+    joiner->deep->history.stretch += !sighting.lineage;
+    outer_frames_release(&sighting);
 }
 
 static void plan_reading(struct deep_stack *deep, const struct stack_walk *walk)
@@ -220,8 +225,7 @@ int64_t joiner_next_reading(const struct joiner *joiner, int64_t period, int64_t
         return INT64_MAX;
     // A reading right after a sample loses least. Now and then comes one at a random moment, or a program
     // whose rhythm matches the sampling would always be seen in the same state.
-    // Coming just before a sample would be worse than useless: on a shared CPU, the tick would fall in the
-    // switch.
+    // Never just before a sample, though: on a shared CPU its tick would fall in the context switch.
     int64_t run = run_since_sample(joiner, now);
     int64_t until_due = period - (MAX(run, SAMPLE_LATENCY) - SAMPLE_LATENCY) % period;
     if (run < SAMPLE_LATENCY)
@@ -242,24 +246,28 @@ static void discard(struct cut_sample *cut)
     outer_frames_release(&cut->outer);
 }
 
+static void drop_judged(struct joiner *joiner)
+{
+    if (!joiner->judged)
+        return;
+    struct cut_sample *items = joiner->waiting.items;
+    for (size_t i = 0; i < joiner->judged; i++)
+        discard(&items[i]);
+    joiner->waiting.count -= joiner->judged;
+    memmove(items, items + joiner->judged, joiner->waiting.count * sizeof *items);
+    joiner->sighted -= joiner->judged;
+    joiner->judged = 0;
+}
+
 const struct cut_sample *joiner_take(struct joiner *joiner, int64_t now)
 {
-    struct cut_sample *cut =
-        joiner->judged < joiner->waiting.count ? &joiner->waiting.items[joiner->judged] : NULL;
-    if (!cut || cut->sample.time > now - VERDICT_DELAY) {
-        if (!joiner->judged)
-            return NULL;
-        for (size_t i = 0; i < joiner->judged; i++)
-            discard(&joiner->waiting.items[i]);
-        joiner->waiting.count -= joiner->judged;
-        memmove(joiner->waiting.items, joiner->waiting.items + joiner->judged,
-                joiner->waiting.count * sizeof *cut);
-        joiner->sighted -= joiner->judged;
-        joiner->judged = 0;
+    if (joiner->judged == joiner->waiting.count || joiner->waiting.items[joiner->judged].sample.time > now - VERDICT_DELAY) {
+        drop_judged(joiner);
         return NULL;
     }
+    struct cut_sample *cut = &joiner->waiting.items[joiner->judged];
     if (joiner->judged++ == joiner->sighted) {
-        confirm(cut, (struct outer_frames){0}, cut->clock);
+        confirm(joiner->deep, cut, (struct outer_frames){0}, cut->clock);
         joiner->sighted++;
     }
     if (outer_history_is_unsteady(&joiner->deep->history, cut->cut.sp, cut->clock,

@@ -65,8 +65,22 @@ struct outer_frames outer_history_see(struct outer_history *history, struct fram
     return outer_frames_share((struct outer_frames){lineage, frames.count});
 }
 
+void outer_history_count_pair(struct outer_history *history, bool agrees, int64_t clock)
+{
+    if (clock >= history->fade_clock) {
+        history->agreements /= 2;
+        history->disagreements /= 2;
+        history->fade_clock = clock + DOUBT_LASTS;
+    }
+    history->agreements += agrees;
+    history->disagreements += !agrees;
+}
+
 bool outer_history_is_unsteady(const struct outer_history *history, uint64_t sp, int64_t clock, int64_t gap)
 {
+    // Callers that change at random between sightings disagree at least as often as they agree.
+    if (history->disagreements >= 2 && history->disagreements * 3 >= history->agreements)
+        return true;
     for (const struct detour *detour = history->detours; detour < history->detours + DETOUR_CLASSES; detour++)
         if (detour->is_habit && detour->sp > sp && clock - detour->seen < DOUBT_LASTS &&
             2 * detour->duration < 5 * gap)

@@ -16,6 +16,7 @@ struct ledger_cpu {
 
 // At a few microseconds each, this many switches can hide a fair part of a period.
 enum { SWITCHES_PER_AUDIT = 64 };
+#define RESTLESS_INTERVAL (500 * MICROSECOND) // between switches, on average
 #define LONGEST_SWITCH (20 * MICROSECOND)
 // What a thread's timers may have run towards their next ticks.
 enum { UNSETTLED_TICKS = 2 };
@@ -58,7 +59,7 @@ static void add(struct tick_ledger *ledger, const struct ledger_timer *timer, in
                             .weight = (double)weight,
                             .thread = timer->runner.thread,
                             .cpu = timer->cpu,
-                            .quality = quality};
+                            .quality = (uint8_t)quality};
     thread_of(ledger, sample.thread)->accounted += weight;
     ledger->sink.add(ledger->sink.context, sample);
 }
@@ -77,14 +78,14 @@ static void miss_ticks(struct tick_ledger *ledger, struct ledger_timer *timer, i
 }
 
 // Credits the running timer with the time up to `time`.
-static struct ledger_timer *run_until(struct tick_ledger *ledger, uint16_t number, int64_t time)
+static struct ledger_timer *run_until(struct tick_ledger *ledger, uint16_t cpu, int64_t time)
 {
-    struct ledger_cpu *cpu = cpu_of(ledger, number);
-    struct ledger_timer *timer = timer_of(ledger, cpu->runner.timer);
-    int64_t elapsed = MAX(time - cpu->since, 0);
-    cpu->since += elapsed;
-    cpu->total += elapsed;
-    *timer = (struct ledger_timer){cpu->runner, number, timer->run + elapsed, time};
+    struct ledger_cpu *state = cpu_of(ledger, cpu);
+    struct ledger_timer *timer = timer_of(ledger, state->runner.timer);
+    int64_t elapsed = MAX(time - state->since, 0);
+    state->since += elapsed;
+    state->total += elapsed;
+    *timer = (struct ledger_timer){state->runner, cpu, timer->run + elapsed, time};
     return timer;
 }
 
@@ -96,71 +97,71 @@ static void stop_running(struct tick_ledger *ledger, uint16_t cpu, int64_t time)
     cpu_of(ledger, cpu)->is_running = false;
 }
 
-void ledger_switch_in(struct tick_ledger *ledger, uint16_t number, int64_t time, struct ledger_runner runner)
+void ledger_switch_in(struct tick_ledger *ledger, uint16_t cpu, int64_t time, struct ledger_runner runner)
 {
-    struct ledger_cpu *cpu = cpu_of(ledger, number);
-    cpu->is_running = true;
-    cpu->runner = runner;
-    cpu->since = time;
+    struct ledger_cpu *state = cpu_of(ledger, cpu);
+    state->is_running = true;
+    state->runner = runner;
+    state->since = time;
     if (++thread_of(ledger, runner.thread)->switches == SWITCHES_PER_AUDIT)
         VECTOR_PUSH(&ledger->restless, runner);
 }
 
-void ledger_switch_out(struct tick_ledger *ledger, uint16_t number, int64_t time, uint32_t tid)
+void ledger_switch_out(struct tick_ledger *ledger, uint16_t cpu, int64_t time, uint32_t tid)
 {
-    const struct ledger_cpu *cpu = cpu_of(ledger, number);
-    if (cpu->is_running && !cpu->is_blind && cpu->runner.tid == tid)
-        stop_running(ledger, number, time);
+    const struct ledger_cpu *state = cpu_of(ledger, cpu);
+    if (state->is_running && !state->is_blind && state->runner.tid == tid)
+        stop_running(ledger, cpu, time);
 }
 
-void ledger_exec(struct tick_ledger *ledger, uint16_t number, int64_t time, struct ledger_runner runner)
+void ledger_exec(struct tick_ledger *ledger, uint16_t cpu, int64_t time, struct ledger_runner runner)
 {
-    const struct ledger_cpu *cpu = cpu_of(ledger, number);
-    if (cpu->is_blind)
+    const struct ledger_cpu *state = cpu_of(ledger, cpu);
+    if (state->is_blind)
         return;
-    if (cpu->is_running) {
-        runner.timer = cpu->runner.timer;
-        stop_running(ledger, number, time);
+    if (state->is_running) {
+        runner.timer = state->runner.timer;
+        stop_running(ledger, cpu, time);
     }
-    ledger_switch_in(ledger, number, time, runner);
+    ledger_switch_in(ledger, cpu, time, runner);
 }
 
-void ledger_sample(struct tick_ledger *ledger, uint16_t number, int64_t time, struct ledger_runner runner)
+void ledger_sample(struct tick_ledger *ledger, uint16_t cpu, int64_t time, struct ledger_runner runner)
 {
-    struct ledger_cpu *cpu = cpu_of(ledger, number);
-    if (!cpu->is_running)
-        ledger_switch_in(ledger, number, time, runner);
-    cpu->runner = runner;
-    struct ledger_timer *timer = run_until(ledger, number, time);
+    struct ledger_cpu *state = cpu_of(ledger, cpu);
+    if (!state->is_running)
+        ledger_switch_in(ledger, cpu, time, runner);
+    state->runner = runner;
+    struct ledger_timer *timer = run_until(ledger, cpu, time);
     // The last tick due is this sample. It can be late, but only our own drift makes it seem early.
     miss_ticks(ledger, timer, ledger->period - ledger->period / 4);
     timer->run = MAX(timer->run - ledger->period, 0);
-    cpu->is_throttled = false;
+    state->is_throttled = false;
     thread_of(ledger, runner.thread)->accounted += ledger->period;
 }
 
 // One row for each lost sample, spread over the gap, so that the gap does not look idle.
-static void add_lost(struct tick_ledger *ledger, uint16_t number, int64_t from, int64_t to, int64_t count)
+static void add_lost(struct tick_ledger *ledger, uint16_t cpu, int64_t from, int64_t to, int64_t count)
 {
-    struct ledger_timer stand_in = {.runner = cpu_of(ledger, number)->runner, .cpu = number};
+    struct ledger_timer stand_in = {.runner = cpu_of(ledger, cpu)->runner, .cpu = cpu};
     for (int64_t i = 1; i <= count; i++)
         add(ledger, &stand_in, from + (to - from) / count * i, ledger->period, QUALITY_LOST);
 }
 
-void ledger_lose(struct tick_ledger *ledger, uint16_t number, int64_t time, struct ledger_runner runner,
+void ledger_lose(struct tick_ledger *ledger, uint16_t cpu, int64_t time, struct ledger_runner runner,
                  uint64_t count)
 {
-    struct ledger_cpu *cpu = cpu_of(ledger, number);
-    if (!cpu->is_running)
-        cpu->runner = runner;
+    struct ledger_cpu *state = cpu_of(ledger, cpu);
+    if (!state->is_running)
+        state->runner = runner;
     // The count includes context switches, but no more ticks can have been lost than fit in the gap.
-    int64_t from = cpu->since ? MIN(cpu->since, time) : time;
-    struct ledger_timer *timer = run_until(ledger, number, time);
+    int64_t from = state->since ? MIN(state->since, time) : time;
+    struct ledger_timer *timer = run_until(ledger, cpu, time);
     int64_t fitting = MAX((timer->run + ledger->period / 4) / ledger->period, 1);
     int64_t lost = MIN(fitting, (int64_t)count);
-    add_lost(ledger, number, from, time, lost);
+    add_lost(ledger, cpu, from, time, lost);
     timer->run %= ledger->period;
-    ledger_switch_in(ledger, number, time, runner);
+    ledger_switch_in(ledger, cpu, time, runner);
 }
 
 void ledger_set_blind(struct tick_ledger *ledger, uint16_t cpu, bool is_blind)
@@ -182,17 +183,17 @@ static void close_timer(struct tick_ledger *ledger, struct ledger_timer *timer)
 
 void ledger_settle(struct tick_ledger *ledger, int64_t time)
 {
-    VECTOR_EACH (cpu, &ledger->cpus)
-        if (cpu->is_running && !cpu->is_blind && cpu->since < time)
-            miss_ticks(ledger, run_until(ledger, (uint16_t)(cpu - ledger->cpus.items), time),
+    VECTOR_EACH (state, &ledger->cpus)
+        if (state->is_running && !state->is_blind && state->since < time)
+            miss_ticks(ledger, run_until(ledger, (uint16_t)(state - ledger->cpus.items), time),
                        ledger->period / 2);
 
     size_t kept = 1;
     index_free(&ledger->index);
     for (size_t i = 1; i < ledger->timers.count; i++) {
         struct ledger_timer *timer = &ledger->timers.items[i];
-        const struct ledger_cpu *cpu = cpu_of(ledger, timer->cpu);
-        if ((cpu->is_running && cpu->runner.timer == timer->runner.timer) ||
+        const struct ledger_cpu *state = cpu_of(ledger, timer->cpu);
+        if ((state->is_running && state->runner.timer == timer->runner.timer) ||
             ledger->sink.is_alive(ledger->sink.context, timer->runner.tid, timer->runner.thread)) {
             index_add(&ledger->index, hash_u64(timer->runner.timer), (uint32_t)kept);
             ledger->timers.items[kept++] = *timer;
@@ -213,6 +214,8 @@ void ledger_audit(struct tick_ledger *ledger, int64_t now)
         // time.
         int64_t owed = charged && thread->charged ? charged - thread->charged - thread->accounted : 0;
         owed = MIN(owed, thread->switches * LONGEST_SWITCH + (UNSETTLED_TICKS + 1) * ledger->period);
+        if (now - thread->audit_time > thread->switches * RESTLESS_INTERVAL)
+            owed = 0;
         int64_t count = owed / ledger->period - UNSETTLED_TICKS, since = thread->audit_time;
         *thread = (struct ledger_thread){.accounted = -owed, .charged = charged, .audit_time = now};
         struct ledger_timer stand_in = {.runner = *runner, .cpu = NO_CPU};
@@ -223,14 +226,14 @@ void ledger_audit(struct tick_ledger *ledger, int64_t now)
     ledger->restless.count = 0;
 }
 
-void ledger_lose_rest(struct tick_ledger *ledger, uint16_t number, int64_t time, int64_t cpu_time)
+void ledger_lose_rest(struct tick_ledger *ledger, uint16_t cpu, int64_t time, int64_t cpu_time)
 {
-    struct ledger_cpu *cpu = cpu_of(ledger, number);
-    if (!cpu->is_blind || !cpu->runner.thread)
+    struct ledger_cpu *state = cpu_of(ledger, cpu);
+    if (!state->is_blind || !state->runner.thread)
         return;
-    cpu->is_running = false;
-    add_lost(ledger, number, cpu->since, time,
-             MIN(cpu_time - cpu->total, time - cpu->since) / ledger->period);
+    state->is_running = false;
+    add_lost(ledger, cpu, state->since, time,
+             MIN(cpu_time - state->total, time - state->since) / ledger->period);
 }
 
 void ledger_close(struct tick_ledger *ledger, int64_t time)

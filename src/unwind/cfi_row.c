@@ -65,7 +65,7 @@ static int64_t scaled(const struct machine *machine, uint64_t factor)
 
 static struct cfi_rule offset_rule(const struct machine *machine, enum cfi_rule_kind kind, uint64_t factor)
 {
-    return (struct cfi_rule){.kind = kind, .offset = scaled(machine, factor)};
+    return (struct cfi_rule){.kind = (uint8_t)kind, .offset = scaled(machine, factor)};
 }
 
 static struct cfi_rule register_rule(uint64_t source, int64_t offset)
@@ -79,7 +79,7 @@ static struct cfi_rule expression_rule(struct cursor *code, enum cfi_rule_kind k
 {
     uint64_t size = cursor_uleb(code);
     return (struct cfi_rule){
-        .kind = kind, .expression_size = (uint32_t)size, .expression = cursor_take(code, size)};
+        .kind = (uint8_t)kind, .expression_size = (uint32_t)size, .expression = cursor_take(code, size)};
 }
 
 static void set_frame_offset(struct machine *machine, int64_t offset)

@@ -8,6 +8,7 @@
 struct unwind_gap {
     struct unwind_module *module;
     uint64_t offset; // of the next instruction to run
+    bool made_call;  // and is waiting for it to return
     uint64_t start, end;
 };
 

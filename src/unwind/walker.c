@@ -16,12 +16,13 @@ enum rule_kind {
 
 enum {
     WORD = 8,
-    // Start-up code calls onwards within this many bytes of the entry point.
-    ENTRY_CODE_SIZE = 128,
+    // Start-up code ends within this many bytes of the entry point.
+    ENTRY_CODE_SIZE = 160,
     // How deep the recovery of one register may rest on the recovery of others.
     MAX_RECOVERY_DEPTH = 4,
     OFFSET_BITS = 40,
     RED_ZONE = 128,
+    LARGEST_STARTING_FRAME = 256,
     LARGEST_SEARCHED_FRAME = 4096,
 };
 
@@ -50,7 +51,7 @@ static enum row_source find_row(const struct unwind_cpu *cpu, const struct unwin
                                 struct cfi_row *row, struct unwind_gap *gap)
 {
     struct unwind_module *module = frame->module;
-    *gap = (struct unwind_gap){.module = module, .offset = next};
+    *gap = (struct unwind_gap){.module = module, .offset = next, .made_call = next != frame->offset};
     if (!module->methods)
         return ROW_MISSING;
     struct cfi_range range;
@@ -85,12 +86,12 @@ static struct unwind_rule shorten(const struct unwind_cpu *cpu, const struct cfi
 }
 
 static __attribute__((noinline)) struct unwind_rule make_rule(struct unwind_walk *walk,
-                                                              const struct unwind_frame *frame)
+                                                              const struct unwind_frame *frame, bool made_call)
 {
     struct cfi_row row;
     struct unwind_gap gap;
     walk->cache->misses++;
-    enum row_source source = find_row(walk->cpu, frame, frame->offset + walk->state.made_call, &row, &gap);
+    enum row_source source = find_row(walk->cpu, frame, frame->offset + made_call, &row, &gap);
     if (source == ROW_MISSING || source == ROW_ENTRY)
         return (struct unwind_rule){.kind = source == ROW_ENTRY ? RULE_FIRST_FRAME : RULE_NONE};
     struct unwind_rule rule = shorten(walk->cpu, &row);
@@ -100,18 +101,18 @@ static __attribute__((noinline)) struct unwind_rule make_rule(struct unwind_walk
     return rule;
 }
 
-static inline struct unwind_rule find_rule(struct unwind_walk *walk, const struct unwind_frame *frame)
+static inline struct unwind_rule find_rule(struct unwind_walk *walk, const struct unwind_frame *frame, bool made_call)
 {
     if (UNLIKELY(frame->offset >> OFFSET_BITS))
-        return make_rule(walk, frame);
-    uint64_t key = ((uint64_t)frame->module->id << OFFSET_BITS | frame->offset) << 1 | walk->state.made_call;
+        return make_rule(walk, frame, made_call);
+    uint64_t key = ((uint64_t)frame->module->id << OFFSET_BITS | frame->offset) << 1 | made_call;
     size_t first = (key * 0x9e3779b97f4a7c15 >> (64 - UNWIND_CACHE_BITS)) & ~(size_t)1;
     struct unwind_cache_slot *pair = &walk->cache->slots[first];
     if (LIKELY(pair[0].key == key))
         return pair[0].rule;
     struct unwind_cache_slot found = pair[1];
     if (found.key != key)
-        found = (struct unwind_cache_slot){key, make_rule(walk, frame)};
+        found = (struct unwind_cache_slot){key, make_rule(walk, frame, made_call)};
     pair[1] = pair[0];
     pair[0] = found;
     return found.rule;
@@ -315,13 +316,31 @@ static enum unwind_end step_by_frame_pointer(struct unwind_walk *walk, struct un
     return may_lead_here ? STEPPED : failure;
 }
 
+// The function that runs main, or a thread's own, never returns, so without tables (as in musl) it cannot be
+// traced. But if the nearest return address above it is in the thread's first frame, nothing lies between.
+static bool step_to_first_frame(struct unwind_walk *walk, struct unwind_state *caller)
+{
+    uint64_t sp = walk->state.sp, word, target = 0;
+    for (uint64_t at = sp; at < sp + LARGEST_STARTING_FRAME && read_word(walk, at, &word); at += WORD) {
+        if (call_before(walk, word, &target) == UNWIND_NO_CALL)
+            continue;
+        const struct unwind_mapping *mapping = unwind_space_find(walk->space, word - 1);
+        struct unwind_frame frame = {word, at + WORD, word - 1 - mapping->bias, mapping->module};
+        *caller = (struct unwind_state){.pc = word, .sp = at + WORD, .made_call = true};
+        return find_rule(walk, &frame, true).kind == RULE_FIRST_FRAME;
+    }
+    return false;
+}
+
 static __attribute__((noinline)) enum unwind_end
 step_slowly(struct unwind_walk *walk, struct unwind_rule rule, struct unwind_state *caller)
 {
     if (rule.kind == RULE_FIRST_FRAME)
         return UNWIND_WHOLE;
-    if (rule.kind == RULE_NONE)
-        return step_by_frame_pointer(walk, caller);
+    if (rule.kind == RULE_NONE) {
+        enum unwind_end end = step_by_frame_pointer(walk, caller);
+        return end == UNWIND_NO_RULE && step_to_first_frame(walk, caller) ? STEPPED : end;
+    }
     if (rule.kind == RULE_AFTER_CLONE) {
         struct frame_view view = view_last_frame(walk);
         uint64_t result;
@@ -371,7 +390,7 @@ enum unwind_end unwind_walk(struct unwind_walk *walk)
         walk->count++;
 
         if (address != ruled_address) // recursion needs no second look
-            rule = find_rule(walk, frame);
+            rule = find_rule(walk, frame, state->made_call);
         ruled_address = state->made_call ? address : 0;
         struct unwind_state caller;
         enum unwind_end end = LIKELY(rule.kind <= RULE_FROM_FP) ? step_by_rule(walk, rule, &caller)

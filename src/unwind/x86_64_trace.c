@@ -4,7 +4,9 @@
 #include "unwind/x86_64.h"
 #include "unwind/x86_64_decode.h"
 
-enum { MAX_INSTRUCTIONS = 4096, MAX_BRANCHES = 64 };
+#include <string.h>
+
+enum { MAX_INSTRUCTIONS = 4096, MAX_BRANCHES = 256 };
 
 // A value as an offset from what a register held at the start.
 struct value {
@@ -17,6 +19,7 @@ struct path {
     struct value sp, fp;
     struct value pushed_fp, pushed_fp_slot; // what this path itself pushed, and where
     bool follows_call;
+    struct value padded_call_sp; // at the first call that padding followed
 };
 
 struct trace {
@@ -25,6 +28,7 @@ struct trace {
     size_t pending_count;
     uint64_t targets[MAX_BRANCHES]; // each is followed once, which ends loops
     size_t target_count;
+    bool ends_thread;
     struct path computed_jump; // as it was after the first jump through a register; offset 0 if none
 };
 
@@ -182,18 +186,28 @@ static enum outcome jump_through_table(const struct trace *trace, struct path *p
     return RETURNS;
 }
 
-static enum outcome put_off(struct trace *trace, const struct path *path)
+// After an epilogue it is a tail call. Otherwise it is left until no other path has led anywhere.
+static enum outcome jump_through_register(struct trace *trace, const struct path *path, uint64_t jump_offset)
 {
+    const uint8_t *before = unwind_code_before(trace->gap->module, jump_offset, 1);
+    if (before && (*before & 0xf8) == 0x58 && (path->sp.offset > 0 || jump_offset == trace->gap->offset)) // pop
+        return RETURNS;
     if (!trace->computed_jump.offset)
         trace->computed_jump = *path;
     return DEAD_END;
 }
 
-// What compilers put between functions, and so after a call that does not return.
+// What compilers put between functions, and before loops.
 static bool is_padding(const struct x86_instruction *in)
 {
-    return in->map == X86_0F ? in->opcode == 0x1f || in->opcode == 0x1e
-                             : in->map == X86_ONE_BYTE && in->opcode == 0x90;
+    return in->map == X86_0F ? in->opcode == 0x1f || in->opcode == 0x1e : in->map == X86_ONE_BYTE && in->opcode == 0x90;
+}
+
+// A thread's first function in musl makes this system call when its callee returns.
+static bool follows_thread_exit(struct unwind_module *module, uint64_t offset)
+{
+    const uint8_t *before = unwind_code_before(module, offset, 4);
+    return before && memcmp(before, "\xb0\x3c\x0f\x05", 4) == 0; // mov $60, %al; syscall
 }
 
 static enum outcome advance(struct trace *trace, struct path *path)
@@ -201,12 +215,14 @@ static enum outcome advance(struct trace *trace, struct path *path)
     struct unwind_module *module = trace->gap->module;
     struct x86_instruction in;
     uint64_t offset = path->offset;
-    if (!x86_decode(module->methods->code_at(module, offset), &in) || (path->follows_call && is_padding(&in)))
+    if (!x86_decode(module->methods->code_at(module, offset), &in))
         return DEAD_END;
     if (offset == trace->gap->end) // it ran on into the next function
         return DEAD_END;
-    path->offset += in.length;
+    if (path->follows_call && is_padding(&in) && path->padded_call_sp.kind == UNKNOWN)
+        path->padded_call_sp = path->sp;
     path->follows_call = false;
+    path->offset += in.length;
     uint64_t target = path->offset + (uint64_t)in.immediate;
     uint8_t opcode = in.opcode, extension = in.reg & 7;
 
@@ -224,7 +240,8 @@ static enum outcome advance(struct trace *trace, struct path *path)
     if (opcode == 0xe9 || opcode == 0xeb)
         return jump(trace, path, target);
     if (opcode == 0xff && extension == 4)
-        return in.base == X86_RIP ? jump_through_table(trace, path, offset) : put_off(trace, path);
+        return in.base == X86_RIP ? jump_through_table(trace, path, offset) : jump_through_register(trace, path, offset);
+    trace->ends_thread |= opcode == 0xf4 && follows_thread_exit(module, offset);
     if (opcode == 0xc2 || opcode == 0xcc || opcode == 0xf4) // ret with a count, int3, hlt
         return DEAD_END;
     path->follows_call = opcode == 0xe8 || (opcode == 0xff && extension == 2);
@@ -237,6 +254,10 @@ static bool make_row(const struct path *path, struct cfi_row *row)
 {
     bool from_sp = path->sp.kind == FROM_SP;
     if (path->sp.kind == UNKNOWN || (from_sp && path->sp.offset < 0))
+        return false;
+    // Calls are made on a stack aligned to 16 bytes and returns are not. So a path that returns from where it
+    // called has run past a call that never returns, into the next function.
+    if (path->padded_call_sp.kind == path->sp.kind && path->padded_call_sp.offset == path->sp.offset)
         return false;
     int64_t frame_offset = path->sp.offset + 8;
     *row = x86_64_plain_row(from_sp ? DWARF_RSP : DWARF_RBP, frame_offset);
@@ -266,8 +287,15 @@ static bool follow(struct trace *trace, struct path path, struct cfi_row *row)
 bool x86_64_trace_to_return(const struct unwind_gap *gap, struct cfi_row *row)
 {
     struct trace trace = {.gap = gap};
-    if (follow(&trace, (struct path){.offset = gap->offset, .sp = {FROM_SP, 0}, .fp = {FROM_FP, 0}}, row))
+    struct path start = {.offset = gap->offset, .sp = {FROM_SP, 0}, .fp = {FROM_FP, 0}};
+    start.follows_call = gap->made_call;
+    if (follow(&trace, start, row))
         return true;
+    if (trace.ends_thread) {
+        *row = x86_64_plain_row(DWARF_RSP, 0);
+        row->registers[DWARF_RIP].kind = CFI_UNDEFINED;
+        return true;
+    }
     // A computed jump is a switch, whose cases follow it, or else a tail call.
     struct path jump = trace.computed_jump;
     return jump.offset && (follow(&trace, jump, row) || make_row(&jump, row));

@@ -62,6 +62,14 @@ static FRAME void caller_b(void)
     sink += 2;
 }
 
+// The turns keep to the clock, which is the hardest case for a sampler with a rhythm of its own. After a pause
+// they start afresh rather than hurry.
+static void begin_turn(int64_t length)
+{
+    int64_t time = now();
+    turn_end = (time - turn_end > length / 2 ? time : turn_end) + length;
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 4) {
@@ -70,11 +78,10 @@ int main(int argc, char **argv)
     }
     int64_t turn_a = (int64_t)(strtod(argv[1], NULL) * 1e3), turn_b = (int64_t)(strtod(argv[2], NULL) * 1e3);
     int64_t end = now() + (int64_t)(strtod(argv[3], NULL) * 1e9);
-    // The turns keep to the clock, which is the hardest case for a sampler with a rhythm of its own.
     for (turn_end = now(); turn_end < end;) {
-        turn_end += turn_a;
+        begin_turn(turn_a);
         caller_a();
-        turn_end += turn_b;
+        begin_turn(turn_b);
         caller_b();
     }
     return 0;

@@ -1,0 +1,71 @@
+"""What the tests of `wick record` share. Their bounds leave room for a busy machine; `make bench` has the
+exact figures."""
+
+import os
+import time
+import unittest
+from pathlib import Path
+
+import harness
+
+NOT_SAMPLED = ("[kernel, not sampled]", "[too short to sample]", "[lost]")
+PARANOIA = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+IS_ROOT = os.geteuid() == 0
+
+
+def scenes(*flags):
+    return harness.compile_program("scenes.c", *flags)
+
+
+def truth():
+    return harness.compile_program(harness.shared("workloads/truth.c"))
+
+
+def in_order(frames, *names):
+    rest = iter(frames)
+    return all(name in rest for name in names)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise AssertionError("waited a minute in vain")
+        time.sleep(0.02)
+
+
+def needs_root(test):
+    return unittest.skipUnless(IS_ROOT, "needs root")(test)
+
+
+class TestCase(harness.TestCase):
+    """Records as an ordinary user, unless `ordinary` is False or the kernel lets only root record."""
+
+    ordinary = True
+
+    def setUp(self):
+        super().setUp()
+        if PARANOIA > 2 and (self.ordinary or not IS_ROOT):
+            self.skipTest("this kernel has no perf events for ordinary users")
+        if not self.ordinary and not IS_ROOT:
+            self.skipTest("needs root")
+
+    def record(self, *command, options=(), **keywords):
+        return self.wick("record", *options, "--", *command, ordinary=self.ordinary, **keywords)
+
+    def start_recording(self, *command, options=(), **keywords):
+        return self.start_wick("record", *options, "--", *command, ordinary=self.ordinary, **keywords)
+
+    def stacks(self, *arguments):
+        """The stacks that were sampled, without the estimates."""
+        stacks = self.folded(*arguments)
+        return {frames: count for frames, count in stacks.items() if frames[-1] not in NOT_SAMPLED}
+
+    def info(self, *arguments):
+        return self.wick_json("info", *arguments)
+
+    def self_weights(self, *arguments):
+        return {row["name"]: row["self"] for row in self.wick_json("report", *arguments)["rows"]}
+
+    def assert_share(self, stacks, least, *names):
+        self.assertGreaterEqual(harness.share(stacks, lambda frames: in_order(frames, *names)), least, stacks)
