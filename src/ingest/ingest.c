@@ -182,12 +182,19 @@ static void relearn_mapping(void *context, const struct process_mapping *mapping
 }
 
 // No names are better than those of a program that the process may have replaced.
-static void relearn_process(struct ingest *ingest, struct task_process *process, struct event_origin origin)
+static struct task_thread *relearn_process(struct ingest *ingest, struct event_origin origin)
 {
-    address_space_clear(&process->space);
-    process->known_from = ingest->tasks.losses;
-    process->has_run = true;
+    char name[PROCESS_NAME_SIZE];
+    struct task_thread *thread = thread_of(ingest, origin);
+    if (origin.tid == origin.pid && process_read_name(origin.tid, name) && strcmp(name, thread->name) != 0) {
+        ingest_exec(ingest, origin, name);
+        thread = thread_of(ingest, origin);
+    }
+    address_space_clear(&thread->process->space);
+    thread->process->known_from = ingest->tasks.losses;
     process_visit_mappings(origin.pid, relearn_mapping, &(struct relearning){ingest, origin});
+    thread->process->has_run = true;
+    return thread;
 }
 
 static size_t read_live(uint32_t tid, uint64_t address, void *into, size_t size, int64_t *began,
@@ -245,7 +252,7 @@ void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
 {
     struct task_thread *thread = thread_of(ingest, raw->origin);
     if (UNLIKELY(thread->process->known_from != ingest->tasks.losses))
-        relearn_process(ingest, thread->process, raw->origin);
+        thread = relearn_process(ingest, raw->origin);
     struct stack_walk walk = walk_sample(ingest, thread->process, raw);
     struct sample sample = {.time = raw->origin.time,
                             .weight = (double)ingest->period,

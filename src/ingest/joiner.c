@@ -85,7 +85,8 @@ static struct outer_frames see_in_whole(struct joiner *joiner, struct unwind_sta
 }
 
 // Keeps the earlier sighting only if the later one, which it takes, agrees.
-static void confirm(struct deep_stack *deep, struct cut_sample *cut, struct outer_frames later, int64_t later_clock)
+static void confirm(struct deep_stack *deep, struct cut_sample *cut, struct outer_frames later,
+                    int64_t later_clock)
 {
     bool agrees = outer_frames_equal(cut->outer, later);
     if (cut->outer.lineage && later.lineage)
@@ -104,7 +105,8 @@ static void confirm_by_reading(struct joiner *joiner, const struct join_context 
         if (cut->sample.time >= reading->began)
             break;
         if (cut->outer.lineage)
-            confirm(joiner->deep, cut, see_in_reading(joiner->deep, context, reading, cut->cut), reading->clock);
+            confirm(joiner->deep, cut, see_in_reading(joiner->deep, context, reading, cut->cut),
+                    reading->clock);
     }
 }
 
@@ -261,7 +263,8 @@ static void drop_judged(struct joiner *joiner)
 
 const struct cut_sample *joiner_take(struct joiner *joiner, int64_t now)
 {
-    if (joiner->judged == joiner->waiting.count || joiner->waiting.items[joiner->judged].sample.time > now - VERDICT_DELAY) {
+    if (joiner->judged == joiner->waiting.count ||
+        joiner->waiting.items[joiner->judged].sample.time > now - VERDICT_DELAY) {
         drop_judged(joiner);
         return NULL;
     }

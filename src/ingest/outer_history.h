@@ -31,10 +31,11 @@ struct outer_history {
     // For each power of two of duration, the worst of the recent detours.
     struct detour {
         int64_t seen, duration;
-        uint64_t sp; // of the outermost frame that changed
+        uint64_t sp;   // of the outermost frame that changed
         bool is_habit; // it has happened again
     } detours[DETOUR_CLASSES];
-    // Pairs of sightings around a sample. Where few samples are cut, these show a fast rhythm before detours do.
+    // Pairs of sightings around a sample. Where few samples are cut, these show a fast rhythm before detours
+    // do.
     uint32_t agreements, disagreements;
     int64_t fade_clock;
 };
@@ -43,7 +44,8 @@ struct outer_history {
 // result.
 struct outer_frames outer_history_see(struct outer_history *history, struct frames frames, int64_t clock);
 void outer_history_count_pair(struct outer_history *history, bool agrees, int64_t clock);
-// Whether sightings keep disagreeing, or frames above `sp` have lately changed and changed back within about `gap`.
+// Whether sightings keep disagreeing, or frames above `sp` have lately changed and changed back within about
+// `gap`.
 bool outer_history_is_unsteady(const struct outer_history *history, uint64_t sp, int64_t clock, int64_t gap);
 void outer_history_free(struct outer_history *history);
 

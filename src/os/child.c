@@ -1,13 +1,29 @@
 #include "os/child.h"
 
+#include "base/memory.h"
+
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { SIGNAL_STATUS_BASE = 128, EXEC_FAILED = 127 };
+
+// For a name that is nowhere, execvp reports the first folder of the PATH that it could not search.
+static bool is_on_path(const char *name)
+{
+    if (strchr(name, '/') || !getenv("PATH"))
+        return true;
+    for (char *rest = getenv("PATH"), *folder; (folder = strsep(&rest, ":"));) {
+        AUTO_FREE char *path = text_format("%s/%s", *folder ? folder : ".", name);
+        if (access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
 
 static _Noreturn void run_when_released(char *const *argv, bool output_to_errors, int gate)
 {
@@ -16,7 +32,7 @@ static _Noreturn void run_when_released(char *const *argv, bool output_to_errors
         if (output_to_errors)
             dup2(STDERR_FILENO, STDOUT_FILENO);
         execvp(argv[0], argv);
-        int failure = errno;
+        int failure = errno == EACCES && !is_on_path(argv[0]) ? ENOENT : errno;
         send(gate, &failure, sizeof failure, MSG_NOSIGNAL);
     }
     _exit(EXEC_FAILED);

@@ -111,19 +111,21 @@ static void take_batches(struct recording *recording)
     assembler->naming.count = 0;
 }
 
-static bool has_a_tick(const struct recording *recording)
+static bool has_a_result(const struct recording *recording)
 {
     VECTOR_EACH (sample, &recording->assembler.samples)
         if (sample->quality != QUALITY_TOO_SHORT)
             return true;
-    return recording->profile->samples.count > 0;
+    const struct profile *profile = recording->profile;
+    return profile->samples.count ||
+           (double)recording->progress.cpu_time > 3 * profile->measures.items->period;
 }
 
 static void flush(struct recording *recording, byte_buffer *file)
 {
-    // Leftovers alone make no profile: they would pass for a result where there is none.
+    // A leftover or two make no profile: they would pass for a result where there is none.
     struct assembler *assembler = &recording->assembler;
-    size_t count = has_a_tick(recording) ? assembler->samples.count : 0;
+    size_t count = has_a_result(recording) ? assembler->samples.count : 0;
     for (size_t i = 0; i < count; i++)
         add_to_sums(recording, &assembler->samples.items[i]);
     if (recording->writer)

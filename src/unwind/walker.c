@@ -85,8 +85,8 @@ static struct unwind_rule shorten(const struct unwind_cpu *cpu, const struct cfi
                                 .frame_pointer_offset = (int16_t)(fp->kind == CFI_SAME ? 0 : fp->offset)};
 }
 
-static __attribute__((noinline)) struct unwind_rule make_rule(struct unwind_walk *walk,
-                                                              const struct unwind_frame *frame, bool made_call)
+static __attribute__((noinline)) struct unwind_rule
+make_rule(struct unwind_walk *walk, const struct unwind_frame *frame, bool made_call)
 {
     struct cfi_row row;
     struct unwind_gap gap;
@@ -101,7 +101,8 @@ static __attribute__((noinline)) struct unwind_rule make_rule(struct unwind_walk
     return rule;
 }
 
-static inline struct unwind_rule find_rule(struct unwind_walk *walk, const struct unwind_frame *frame, bool made_call)
+static inline struct unwind_rule find_rule(struct unwind_walk *walk, const struct unwind_frame *frame,
+                                           bool made_call)
 {
     if (UNLIKELY(frame->offset >> OFFSET_BITS))
         return make_rule(walk, frame, made_call);

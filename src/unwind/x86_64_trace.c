@@ -28,7 +28,7 @@ struct trace {
     size_t pending_count;
     uint64_t targets[MAX_BRANCHES]; // each is followed once, which ends loops
     size_t target_count;
-    bool ends_thread;
+    bool ends_thread, has_false_frame;
     struct path computed_jump; // as it was after the first jump through a register; offset 0 if none
 };
 
@@ -190,7 +190,8 @@ static enum outcome jump_through_table(const struct trace *trace, struct path *p
 static enum outcome jump_through_register(struct trace *trace, const struct path *path, uint64_t jump_offset)
 {
     const uint8_t *before = unwind_code_before(trace->gap->module, jump_offset, 1);
-    if (before && (*before & 0xf8) == 0x58 && (path->sp.offset > 0 || jump_offset == trace->gap->offset)) // pop
+    if (before && (*before & 0xf8) == 0x58 &&
+        (path->sp.offset > 0 || jump_offset == trace->gap->offset)) // pop
         return RETURNS;
     if (!trace->computed_jump.offset)
         trace->computed_jump = *path;
@@ -200,7 +201,8 @@ static enum outcome jump_through_register(struct trace *trace, const struct path
 // What compilers put between functions, and before loops.
 static bool is_padding(const struct x86_instruction *in)
 {
-    return in->map == X86_0F ? in->opcode == 0x1f || in->opcode == 0x1e : in->map == X86_ONE_BYTE && in->opcode == 0x90;
+    return in->map == X86_0F ? in->opcode == 0x1f || in->opcode == 0x1e
+                             : in->map == X86_ONE_BYTE && in->opcode == 0x90;
 }
 
 // A thread's first function in musl makes this system call when its callee returns.
@@ -240,11 +242,14 @@ static enum outcome advance(struct trace *trace, struct path *path)
     if (opcode == 0xe9 || opcode == 0xeb)
         return jump(trace, path, target);
     if (opcode == 0xff && extension == 4)
-        return in.base == X86_RIP ? jump_through_table(trace, path, offset) : jump_through_register(trace, path, offset);
+        return in.base == X86_RIP ? jump_through_table(trace, path, offset)
+                                  : jump_through_register(trace, path, offset);
     trace->ends_thread |= opcode == 0xf4 && follows_thread_exit(module, offset);
     if (opcode == 0xc2 || opcode == 0xcc || opcode == 0xf4) // ret with a count, int3, hlt
         return DEAD_END;
     path->follows_call = opcode == 0xe8 || (opcode == 0xff && extension == 2);
+    trace->has_false_frame |= opcode == 0x8d && in.reg == X86_RSP && in.displacement == -8 &&
+                              in.base != X86_RBP && in.base != X86_RSP;
     execute(path, &in);
     return GOES_ON;
 }
@@ -291,11 +296,15 @@ bool x86_64_trace_to_return(const struct unwind_gap *gap, struct cfi_row *row)
     start.follows_call = gap->made_call;
     if (follow(&trace, start, row))
         return true;
-    if (trace.ends_thread) {
-        *row = x86_64_plain_row(DWARF_RSP, 0);
+    *row = x86_64_plain_row(DWARF_RSP, 0);
+    if (trace.ends_thread)
         row->registers[DWARF_RIP].kind = CFI_UNDEFINED;
+    // GCC realigns some frames through a third register, and their frame pointers lead to a copy of the
+    // return address. No rule is better than that one.
+    if (trace.has_false_frame)
+        row->frame.kind = CFI_UNDEFINED;
+    if (trace.ends_thread || trace.has_false_frame)
         return true;
-    }
     // A computed jump is a switch, whose cases follow it, or else a tail call.
     struct path jump = trace.computed_jump;
     return jump.offset && (follow(&trace, jump, row) || make_row(&jump, row));

@@ -132,8 +132,7 @@ class Terminal(recording.TestCase):
 
     def test_no_status_line_in_a_log_or_over_a_full_screen_program(self):
         self.assertNotIn("\033", self.record(scenes(), "busy", 0.6).stderr)
-        self.assertNotIn("recording for", self.on_terminal("sh", "-c", "stty -icanon <&2; sleep 1; stty icanon <&2")
-                         .split("Wrote")[0].replace("recording for 1", ""))
+        self.assertNotIn("recording for", self.on_terminal("sh", "-c", "stty -icanon <&2; sleep 1"))
 
     def test_the_terminal_is_given_back_when_wick_is_killed(self):
         ours, theirs = pty.openpty()

@@ -1,7 +1,7 @@
 // Single-steps a program, and at every instruction compares the walker's stack with the true one, which it
-// keeps by watching calls and returns. Stepping starts when the program raises SIGSTOP, or with --all at once.
-// Usage: step_check [--all] PROGRAM [ARGUMENT...]
-// Prints a line for each stack that is wrong or not whole, and then the counts.
+// keeps by watching calls and returns. Stepping starts when the program raises SIGSTOP, or with --all at
+// once. Usage: step_check [--all] PROGRAM [ARGUMENT...] Prints a line for each stack that is wrong or not
+// whole, and then the counts.
 #include "ingest/address_space.h"
 #include "ingest/modules.h"
 #include "ingest/stack_walker.h"
@@ -52,11 +52,13 @@ static uint64_t word_at(pid_t tid, uint64_t address)
 static enum unwind_end walk_thread(pid_t tid, const struct user_regs_struct *r)
 {
     static uint8_t copy[COPY_SIZE];
-    const uint64_t registers[CFI_REGISTER_COUNT] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8,
-                                                    r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip};
+    const uint64_t registers[CFI_REGISTER_COUNT] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+                                                    r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
+                                                    r->r12, r->r13, r->r14, r->r15, r->rip};
     struct unwind_state state = unwind_state_of(walker.cpu, registers);
     for (walked.count = 0;; walked.count--) {
-        struct unwind_memory memory = {state.sp, {copy, process_read((uint32_t)tid, state.sp, copy, sizeof copy)}};
+        struct unwind_memory memory = {state.sp,
+                                       {copy, process_read((uint32_t)tid, state.sp, copy, sizeof copy)}};
         struct stack_walk walk = stack_walker_walk(&walker, address_space_view(&space), memory, state,
                                                    state.pc == r->rip ? registers : NULL);
         for (size_t i = 0; i < walk.frames.count; i++)
@@ -93,7 +95,8 @@ static void check(const struct stepped *thread, enum unwind_end end)
     partial += is_right && end != UNWIND_WHOLE;
     if ((!is_right || end != UNWIND_WHOLE) && walked.count && wrong + partial <= MOST_LINES)
         printf("%s at %s+0x%" PRIx64 ": %zu frames of %zu, end %d\n", is_right ? "partial" : "wrong",
-               code_module_of(walked.items->module)->name, walked.items->offset, walked.count, true_count, end);
+               code_module_of(walked.items->module)->name, walked.items->offset, walked.count, true_count,
+               end);
 }
 
 static void inspect(struct stepped *thread)

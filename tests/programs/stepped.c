@@ -10,8 +10,8 @@
 #define FRAME __attribute__((noinline))
 #define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
 
-// Assembly without unwind tables: a leaf, a function that uses the frame pointer for data, one with a real frame
-// on a realigned stack, and one with a computed jump.
+// Assembly without unwind tables: a leaf, a function that uses the frame pointer for data, one with a real
+// frame on a realigned stack, and one with a computed jump.
 long bare_leaf(long);
 long bare_caller(long (*callee)(long));
 long bare_frame(long (*callee)(long));

@@ -62,8 +62,8 @@ static FRAME void caller_b(void)
     sink += 2;
 }
 
-// The turns keep to the clock, which is the hardest case for a sampler with a rhythm of its own. After a pause
-// they start afresh rather than hurry.
+// The turns keep to the clock, which is the hardest case for a sampler with a rhythm of its own. After a
+// pause they start afresh rather than hurry.
 static void begin_turn(int64_t length)
 {
     int64_t time = now();
