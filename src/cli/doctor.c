@@ -5,7 +5,6 @@
 #include "os/machine.h"
 #include "query/figures.h"
 #include "record/abilities.h"
-#include "record/recording.h"
 
 #include <inttypes.h>
 
@@ -72,7 +71,7 @@ int command_doctor(const struct arguments *arguments)
     (void)arguments;
     struct sheet sheet = sheet_on(stdout);
     struct abilities able;
-    struct error *refusal = abilities_find(SECOND / DEFAULT_RATE, &able);
+    struct error *refusal = abilities_find(&able);
     if (refusal) {
         print_finding(&sheet, "Sampling", REFUSED, refusal->message, refusal->hint);
         error_free(refusal);

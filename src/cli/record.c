@@ -25,6 +25,7 @@ struct session {
     char *const *command;
     int64_t duration;
     struct record_outputs outputs;
+    struct record_target target;
     struct child child;
     struct signals signals;
     struct recording *recording;
@@ -162,11 +163,11 @@ static struct error *prepare(struct session *session, const struct arguments *ar
     if (!arguments->operand_count)
         return error_hint(error_new(ERROR_USAGE, "say what to record"),
                           "for example: wick record -- make -j8");
-    struct recording_request request = {.rate = DEFAULT_RATE,
+    struct recording_request request = {.sampling.target = &session->target,
                                         .symbol_paths = &arguments->values[OPTION_SYMBOLS],
                                         .command = arguments->operands};
     uint64_t buffer_size = 0;
-    TRY(arguments_integer(arguments, OPTION_FREQUENCY, 1, HIGHEST_RATE, &request.rate));
+    TRY(arguments_integer(arguments, OPTION_FREQUENCY, 1, HIGHEST_RATE, &request.sampling.rate));
     TRY(arguments_duration(arguments, OPTION_DURATION, &session->duration));
     TRY(arguments_size(arguments, OPTION_BUFFER, &buffer_size));
     if (arguments_has(arguments, OPTION_DURATION) && !session->duration)
@@ -180,8 +181,8 @@ static struct error *prepare(struct session *session, const struct arguments *ar
 
     TRY(child_create(session->command, session->outputs.uses_standard_output, &session->child));
     TRY(signals_open(status_line_is_possible() ? STATUS_LINE_RESET : NULL, &session->signals));
-    request.pid = (uint32_t)session->child.pid;
-    request.buffer_size = buffer_size;
+    VECTOR_PUSH(&session->target.pids, (uint32_t)session->child.pid);
+    request.sampling.buffer_size = buffer_size;
     request.wants_file = session->outputs.has_stream;
     return recording_create(&request, &session->recording);
 }

@@ -3,7 +3,7 @@
 #include "os/child.h"
 #include "os/machine.h"
 #include "os/process.h"
-#include "record/recorder.h"
+#include "record/perf_sampler.h"
 #include "symbol/symbolizer.h"
 
 #include <dlfcn.h>
@@ -32,24 +32,30 @@ static bool has_libc_lines(void)
     return has_line;
 }
 
-struct error *abilities_find(int64_t period, struct abilities *out)
+struct error *abilities_find(struct abilities *out)
 {
     struct child child = {0};
     TRY(child_create((char *const[]){(char[]){"a test process"}, NULL}, false, &child));
-    struct perf_events events;
-    struct error *error = recorder_probe((uint32_t)child.pid, period, &events);
-    *out = (struct abilities){
-        .highest_rate = machine_setting("perf_event_max_sample_rate", 0),
-        .samples_kernel = events.has_kernel,
-        .names_kernel = machine_shows_kernel_addresses(),
-        .cpu_count = events.cpus.count,
-        .buffer_size = events.buffer_size,
-        .wanted_buffer_size = events.wanted_buffer_size,
-        .stack_size = events.stack_size,
-        .reads_children = can_read(child.pid),
-        .has_libc_lines = !error && has_libc_lines(),
-    };
-    perf_events_close(&events);
+    uint32_t pid = (uint32_t)child.pid;
+    struct record_target target = {.kind = TARGET_COMMAND, .pids = {&pid, 1, 1}};
+    struct sampler *sampler;
+    struct error *error =
+        sampler_open(perf_sampler.name, &(struct sampler_request){.target = &target}, &sampler);
+    if (!error) {
+        const struct perf_events *events = perf_sampler_events(sampler);
+        *out = (struct abilities){
+            .highest_rate = machine_setting("perf_event_max_sample_rate", 0),
+            .samples_kernel = events->has_kernel,
+            .names_kernel = machine_shows_kernel_addresses(),
+            .cpu_count = events->cpus.count,
+            .buffer_size = events->buffer_size,
+            .wanted_buffer_size = events->wanted_buffer_size,
+            .stack_size = events->stack_size,
+            .reads_children = can_read(child.pid),
+            .has_libc_lines = has_libc_lines(),
+        };
+        sampler->kind->close(sampler);
+    }
     child_abandon(&child);
     return error;
 }

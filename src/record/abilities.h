@@ -12,4 +12,4 @@ struct abilities {
 };
 
 // Fails as a recording would, if nothing can be sampled. Call it before starting a thread.
-MUST_USE struct error *abilities_find(int64_t period, struct abilities *out);
+MUST_USE struct error *abilities_find(struct abilities *out);

@@ -1,5 +1,6 @@
 #include "record/description.h"
 
+#include "base/buffer.h"
 #include "base/shell.h"
 #include "profile/builder.h"
 #include "query/figures.h"
@@ -19,19 +20,13 @@ static void describe_command(struct profile *profile, char *const *command)
     profile_set_fact(profile, "command", (const char *)line.items);
 }
 
-void describe_recording(struct profile *profile, const struct recording_request *request,
-                        const struct perf_events *events)
+void describe_recording(struct profile *profile, char *const *command, const struct sampler *sampler)
 {
-    describe_command(profile, request->command);
-    profile_set_fact(profile, "recorder", "perf");
-    profile_set_fact(profile, "event",
-                     events->has_kernel ? "cpu-clock, user and kernel" : "cpu-clock, user only");
-    AUTO_FREE char *rate = text_format("%" PRId64 " Hz", request->rate);
+    describe_command(profile, command);
+    profile_set_fact(profile, "recorder", sampler->kind->name);
+    AUTO_FREE char *rate = text_format("%" PRId64 " Hz", (SECOND + sampler->period / 2) / sampler->period);
     profile_set_fact(profile, "rate", rate);
-    AUTO_FREE char *buffers =
-        text_format("%zu KB on each of %zu CPUs, %zu KB of stack a sample", events->buffer_size / KIB,
-                    events->cpus.count, (events->stack_size + 8) / KIB);
-    profile_set_fact(profile, "buffers", buffers);
+    sampler->kind->describe(sampler, profile);
 
     char started[32];
     struct tm parts;
@@ -43,12 +38,6 @@ void describe_recording(struct profile *profile, const struct recording_request 
     AUTO_FREE char *kernel = text_format("%s %s %s", system.sysname, system.release, system.machine);
     profile_set_fact(profile, "kernel", kernel);
     profile_set_fact(profile, "wick", WICK_VERSION);
-
-    if (request->buffer_size && events->buffer_size < events->wanted_buffer_size)
-        profile_add_note(
-            profile,
-            "The buffers are %zu KB, less than --buffer asks, for want of locked memory (ulimit -l).",
-            events->buffer_size / KIB);
 }
 
 void describe_omissions(struct profile *profile, int64_t used, int64_t seen, size_t survivors)

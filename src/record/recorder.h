@@ -2,18 +2,15 @@
 // thread that owns the recorder. It never waits for that thread, a lock or the disk.
 #pragma once
 
-#include "ingest/batch.h"
-#include "os/perf_events.h"
+#include "record/sampler.h"
 
 struct recorder;
 
-// Sampling begins when `pid` next execs. `buffer_size` may be 0.
-MUST_USE struct error *recorder_create(uint32_t pid, int64_t period, size_t buffer_size,
-                                       struct recorder **out);
+// Takes `sampler`, also on failure.
+MUST_USE struct error *recorder_create(struct sampler *sampler, struct recorder **out);
 // Destroys the modules that batches point to. Accepts NULL.
 void recorder_destroy(struct recorder *recorder);
 
-const struct perf_events *recorder_events(const struct recorder *recorder);
 // Readable when a batch waits.
 int recorder_fd(const struct recorder *recorder);
 // Trades `*batch`, which must be empty, for the one that waits. Returns false if none does.
@@ -22,6 +19,3 @@ bool recorder_take(struct recorder *recorder, struct batch *batch);
 void recorder_stop(struct recorder *recorder);
 // How many processes were alive when it was stopped.
 size_t recorder_survivors(const struct recorder *recorder);
-
-// Finds out what this machine allows, by opening the events on `pid`. Close `*events` in either case.
-MUST_USE struct error *recorder_probe(uint32_t pid, int64_t period, struct perf_events *events);

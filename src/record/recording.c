@@ -30,19 +30,20 @@ struct recording {
 
 struct error *recording_create(const struct recording_request *request, struct recording **out)
 {
+    struct sampler *sampler;
+    TRY(sampler_open(request->recorder, &request->sampling, &sampler));
     struct recording *recording = NEW(struct recording);
     struct profile *profile = recording->profile = profile_create("wick");
-    int64_t period = (SECOND + request->rate / 2) / request->rate;
+    describe_recording(profile, request->command, sampler);
+    int64_t period = sampler->period;
     pthread_mutex_init(&recording->lock, NULL);
-    struct error *error = recorder_create(request->pid, period, request->buffer_size, &recording->recorder);
+    struct error *error = recorder_create(sampler, &recording->recorder);
     if (!error)
         error = namer_create(profile, &recording->lock, request->symbol_paths, &recording->namer);
     if (error) {
         recording_destroy(recording);
         return error;
     }
-    const struct perf_events *events = recorder_events(recording->recorder);
-    describe_recording(profile, request, events);
     profile->has_times = true;
     struct measure cpu = {profile_add_text(profile, "cpu"), UNIT_NANOSECONDS, (double)period};
     recording->assembler = (struct assembler){

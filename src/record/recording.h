@@ -7,16 +7,13 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "profile/profile.h"
-
-enum { DEFAULT_RATE = 999, HIGHEST_RATE = 100000 }; // the kernel's clock ticks no faster
+#include "record/sampler.h"
 
 struct recording;
 
 struct recording_request {
-    uint32_t pid; // sampling begins when it next execs
-    int64_t rate; // samples a second
-    size_t buffer_size;
+    const char *recorder; // NULL takes the best that works
+    struct sampler_request sampling;
     const text_vector *symbol_paths; // borrowed
     char *const *command;
     bool wants_file, wants_sources;

@@ -1,0 +1,10 @@
+// Sampling through perf events, which needs no privilege on a kernel with default settings.
+#pragma once
+
+#include "os/perf_events.h"
+#include "record/sampler.h"
+
+extern const struct sampler_kind perf_sampler;
+
+// `sampler` is of this kind.
+const struct perf_events *perf_sampler_events(const struct sampler *sampler);
