@@ -50,3 +50,6 @@ target_link_libraries(write_example wick_core)
 # Checks the stack walker at every instruction of a program.
 add_executable(step_check tests/drivers/step_check.c)
 target_link_libraries(step_check wick_core)
+
+add_executable(instruction_lengths tests/drivers/instruction_lengths.c)
+target_link_libraries(instruction_lengths wick_core)
