@@ -90,7 +90,7 @@ static void confirm(struct deep_stack *deep, struct cut_sample *cut, struct oute
 {
     bool agrees = outer_frames_equal(cut->outer, later);
     if (cut->outer.lineage && later.lineage)
-        outer_history_count_pair(&deep->history, agrees, cut->clock);
+        outer_history_count_pair(&deep->history, agrees);
     cut->gap = later_clock - cut->earlier_clock;
     if (!agrees || cut->gap > LONGEST_GAP)
         outer_frames_release(&cut->outer);
@@ -273,8 +273,7 @@ const struct cut_sample *joiner_take(struct joiner *joiner, int64_t now)
         confirm(joiner->deep, cut, (struct outer_frames){0}, cut->clock);
         joiner->sighted++;
     }
-    if (outer_history_is_unsteady(&joiner->deep->history, cut->cut.sp, cut->clock,
-                                  MAX(cut->gap, READING_INTERVAL))) {
+    if (outer_history_is_unsteady(&joiner->deep->history, cut->cut.sp, MAX(cut->gap, READING_INTERVAL))) {
         outer_frames_release(&cut->outer);
         cut->sample.quality = QUALITY_CUT_UNSTEADY;
     } else {

@@ -1,7 +1,8 @@
 #include "ingest/outer_history.h"
 
-// How long a detour casts doubt. A habit that shows at most once in N sightings misleads less than one in N.
-#define DOUBT_LASTS (2 * SECOND)
+// For how many sightings a detour casts doubt. A habit that shows at most once in N misleads less than one in
+// N.
+enum { DOUBT_LASTS = 3000 };
 
 static void release(struct lineage *lineage)
 {
@@ -23,14 +24,15 @@ static const struct unwind_frame *first_difference(const struct lineage *lineage
     return NULL;
 }
 
-static void note_detour(struct outer_history *history, int64_t clock, int64_t duration, uint64_t sp)
+static void note_detour(struct outer_history *history, int64_t duration, uint64_t sp)
 {
+    int64_t now = history->sightings;
     size_t class = (size_t)(63 - __builtin_clzll((uint64_t)duration / MICROSECOND | 1));
     struct detour *worst = &history->detours[MIN(class, DETOUR_CLASSES - 1)];
-    if (worst->sp && clock - worst->seen < DOUBT_LASTS)
-        *worst = (struct detour){clock, MIN(duration, worst->duration), MAX(sp, worst->sp), true};
+    if (worst->sp && now - worst->seen < DOUBT_LASTS)
+        *worst = (struct detour){now, MIN(duration, worst->duration), MAX(sp, worst->sp), true};
     else
-        *worst = (struct detour){clock, duration, sp, false};
+        *worst = (struct detour){now, duration, sp, false};
 }
 
 struct outer_frames outer_history_see(struct outer_history *history, struct frames frames, int64_t clock)
@@ -56,7 +58,8 @@ struct outer_frames outer_history_see(struct outer_history *history, struct fram
     // A second look at an old sighting tells nothing of the order of events.
     if (!latest || clock >= latest->last_seen) {
         if (change && is_known && lineage->stretch == history->stretch)
-            note_detour(history, clock, clock - lineage->last_seen, change->sp);
+            note_detour(history, clock - lineage->last_seen, change->sp);
+        history->sightings += !latest || clock > latest->last_seen;
         lineage->last_seen = clock;
         lineage->stretch = history->stretch;
         memmove(recent + 1, recent, at * sizeof(struct lineage *));
@@ -65,25 +68,26 @@ struct outer_frames outer_history_see(struct outer_history *history, struct fram
     return outer_frames_share((struct outer_frames){lineage, frames.count});
 }
 
-void outer_history_count_pair(struct outer_history *history, bool agrees, int64_t clock)
+void outer_history_count_pair(struct outer_history *history, bool agrees)
 {
-    if (clock >= history->fade_clock) {
+    if (history->sightings >= history->fade_at) {
         history->agreements /= 2;
         history->disagreements /= 2;
-        history->fade_clock = clock + DOUBT_LASTS;
+        history->fade_at = history->sightings + DOUBT_LASTS;
     }
     history->agreements += agrees;
     history->disagreements += !agrees;
 }
 
-bool outer_history_is_unsteady(const struct outer_history *history, uint64_t sp, int64_t clock, int64_t gap)
+bool outer_history_is_unsteady(const struct outer_history *history, uint64_t sp, int64_t gap)
 {
     // Callers that change at random between sightings disagree at least as often as they agree.
     if (history->disagreements >= 2 && history->disagreements * 3 >= history->agreements)
         return true;
+    bool forgives_one = history->sightings >= DOUBT_LASTS / 2;
     for (const struct detour *detour = history->detours; detour < history->detours + DETOUR_CLASSES; detour++)
-        if (detour->is_habit && detour->sp > sp && clock - detour->seen < DOUBT_LASTS &&
-            2 * detour->duration < 5 * gap)
+        if ((detour->is_habit || !forgives_one) && detour->sp > sp &&
+            history->sightings - detour->seen < DOUBT_LASTS && 2 * detour->duration < 5 * gap)
             return true;
     return false;
 }

@@ -28,6 +28,7 @@ struct outer_history {
     // Counts the times that the thread was known to have left its deep stack. A return to the same outer
     // frames after that has misled nobody.
     uint64_t stretch;
+    int64_t sightings; // by which evidence ages
     // For each power of two of duration, the worst of the recent detours.
     struct detour {
         int64_t seen, duration;
@@ -37,16 +38,16 @@ struct outer_history {
     // Pairs of sightings around a sample. Where few samples are cut, these show a fast rhythm before detours
     // do.
     uint32_t agreements, disagreements;
-    int64_t fade_clock;
+    int64_t fade_at;
 };
 
 // Records that `frames`, which reach the thread's first frame, were seen at `clock`. The caller releases the
 // result.
 struct outer_frames outer_history_see(struct outer_history *history, struct frames frames, int64_t clock);
-void outer_history_count_pair(struct outer_history *history, bool agrees, int64_t clock);
+void outer_history_count_pair(struct outer_history *history, bool agrees);
 // Whether sightings keep disagreeing, or frames above `sp` have lately changed and changed back within about
 // `gap`.
-bool outer_history_is_unsteady(const struct outer_history *history, uint64_t sp, int64_t clock, int64_t gap);
+bool outer_history_is_unsteady(const struct outer_history *history, uint64_t sp, int64_t gap);
 void outer_history_free(struct outer_history *history);
 
 struct outer_frames outer_frames_share(struct outer_frames outer);

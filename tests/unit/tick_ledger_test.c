@@ -5,7 +5,7 @@
 #include <cmocka.h>
 
 #define PERIOD MILLISECOND
-#define AT(tenths) (SECOND + (tenths) * PERIOD / 10)
+#define AT(tenths) (SECOND + (tenths)*PERIOD / 10)
 
 static const struct ledger_runner first = {.timer = 7, .tid = 100, .thread = 1};
 static const struct ledger_runner second = {.timer = 8, .tid = 101, .thread = 2};
@@ -37,7 +37,8 @@ static int set_up(void **state)
     earliest = INT64_MAX;
     latest = charged = 0;
     threads_live = true;
-    ledger = (struct tick_ledger){.period = PERIOD, .sink = {.add = add, .is_alive = is_alive, .cpu_time = cpu_time}};
+    ledger = (struct tick_ledger){.period = PERIOD,
+                                  .sink = {.add = add, .is_alive = is_alive, .cpu_time = cpu_time}};
     return 0;
 }
 

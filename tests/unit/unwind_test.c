@@ -24,24 +24,24 @@ static bool evaluate(const char *code, size_t size, uint64_t *result)
     return cfi_evaluate(&rule, NULL, &(struct cfi_world){get_register, get_word}, result);
 }
 
-#define ASSERT_VALUE(code, expected)                           \
-    do {                                                       \
-        uint64_t result;                                       \
+#define ASSERT_VALUE(code, expected)                            \
+    do {                                                        \
+        uint64_t result;                                        \
         assert_true(evaluate(code, sizeof(code) - 1, &result)); \
-        assert_int_equal(result, expected);                    \
+        assert_int_equal(result, expected);                     \
     } while (0)
 #define ASSERT_FAULT(code) assert_false(evaluate(code, sizeof(code) - 1, &(uint64_t){0}))
 
 static void expressions_compute(void **state)
 {
-    ASSERT_VALUE("\x77\x78\x06\x23\x08", 0x1122334400007000);               // *(rsp - 8) + 8
-    ASSERT_VALUE("\x77\x08\x80\x0b\x3f\x1a\x3b\x2a\x33\x24\x22", 0x7010);   // a PLT entry after its push
-    ASSERT_VALUE("\x77\x08\x80\x06\x3f\x1a\x3b\x2a\x33\x24\x22", 0x7008);   // and before
-    ASSERT_VALUE("\x09\xf8\x32\x1b", (uint64_t)-4);                         // -8 / 2
-    ASSERT_VALUE("\x0b\x00\x80\x34\x26", (uint64_t)-2048);                  // -32768 >> 4
-    ASSERT_VALUE("\x31\x32\x33\x17\x1c\x1e", (uint64_t)-3);                 // 1 2 3 rot: 3 * (1 - 2)
-    ASSERT_VALUE("\x37\x31\x28\x01\x00\x39", 7);                            // a branch over a 9
-    ASSERT_VALUE("\x76\x00\x94\x02", 0x6000);                               // two bytes at rbp
+    ASSERT_VALUE("\x77\x78\x06\x23\x08", 0x1122334400007000);             // *(rsp - 8) + 8
+    ASSERT_VALUE("\x77\x08\x80\x0b\x3f\x1a\x3b\x2a\x33\x24\x22", 0x7010); // a PLT entry after its push
+    ASSERT_VALUE("\x77\x08\x80\x06\x3f\x1a\x3b\x2a\x33\x24\x22", 0x7008); // and before
+    ASSERT_VALUE("\x09\xf8\x32\x1b", (uint64_t)-4);                       // -8 / 2
+    ASSERT_VALUE("\x0b\x00\x80\x34\x26", (uint64_t)-2048);                // -32768 >> 4
+    ASSERT_VALUE("\x31\x32\x33\x17\x1c\x1e", (uint64_t)-3);               // 1 2 3 rot: 3 * (1 - 2)
+    ASSERT_VALUE("\x37\x31\x28\x01\x00\x39", 7);                          // a branch over a 9
+    ASSERT_VALUE("\x76\x00\x94\x02", 0x6000);                             // two bytes at rbp
 }
 
 static void faulty_expressions_fail(void **state)
@@ -63,7 +63,8 @@ static void a_new_mapping_replaces_just_what_it_covers(void **state)
     struct unwind_module *expected[SIZE] = {0};
     address_space space = {0}, copy = {0};
     for (uint64_t round = 0; round < 2000; round++) {
-        uint64_t start = hash_u64(round) % SIZE, length = 1 + hash_u64(~round) % 12, end = MIN(start + length, SIZE);
+        uint64_t start = hash_u64(round) % SIZE, length = 1 + hash_u64(~round) % 12,
+                 end = MIN(start + length, SIZE);
         struct unwind_module *module = &modules[round % MODULES].unwind;
         address_space_add(&space, (struct unwind_mapping){start, end, 0, module});
         for (uint64_t address = 0; address < SIZE; address++) {
