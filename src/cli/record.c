@@ -167,6 +167,9 @@ static struct error *prepare(struct session *session, const struct arguments *ar
                                         .symbol_paths = &arguments->values[OPTION_SYMBOLS],
                                         .command = arguments->operands};
     uint64_t buffer_size = 0;
+    size_t recorder = 0;
+    TRY(arguments_choice(arguments, OPTION_RECORDER, &recorder));
+    request.recorder = arguments_text(arguments, OPTION_RECORDER, NULL);
     TRY(arguments_integer(arguments, OPTION_FREQUENCY, 1, HIGHEST_RATE, &request.sampling.rate));
     TRY(arguments_duration(arguments, OPTION_DURATION, &session->duration));
     TRY(arguments_size(arguments, OPTION_BUFFER, &buffer_size));

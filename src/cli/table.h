@@ -21,7 +21,15 @@ enum option_id {
     OPTION_FREQUENCY,
     OPTION_DURATION,
     OPTION_BUFFER,
+    OPTION_RECORDER,
     OPTION_SYMBOLS,
+
+    // What to record.
+    OPTION_PID,
+    OPTION_ALL,
+    OPTION_CGROUP,
+    OPTION_CONTAINER,
+    OPTION_CPUS,
 
     // Reports.
     OPTION_BY,

@@ -6,6 +6,8 @@
 // Reading stacks may take a third of the time; the rings need the rest.
 enum { REST_PER_READING_TIME = 2 };
 
+#define NEVER_KNOWN UINT64_MAX // as a process's `known_from`
+
 struct ingest {
     int64_t period;
     struct batch batch;
@@ -15,6 +17,8 @@ struct ingest {
     location_vector stack;                // being put together, outermost first
     VECTOR(struct task_thread *) watched; // those with cut samples of late
     int64_t no_reading_before, retire_time;
+    ingest_foresight *will_replace;
+    void *foresight_context;
 };
 
 struct ingest *ingest_create(const struct unwind_cpu *cpu, int64_t period)
@@ -102,6 +106,33 @@ static void end_thread(struct ingest *ingest, uint32_t tid, bool is_in_exec)
     tasks_remove_thread(&ingest->tasks, thread);
 }
 
+void ingest_set_foresight(struct ingest *ingest, ingest_foresight *will_replace, void *context)
+{
+    ingest->will_replace = will_replace;
+    ingest->foresight_context = context;
+}
+
+static bool will_replace(const struct ingest *ingest, uint32_t pid, uint64_t start, uint64_t end)
+{
+    return ingest->will_replace && ingest->will_replace(ingest->foresight_context, pid, start, end);
+}
+
+static bool will_exec(const struct ingest *ingest, uint32_t pid)
+{
+    return will_replace(ingest, pid, 0, 0);
+}
+
+static struct task_process *look_up_process(struct ingest *ingest, uint32_t pid)
+{
+    char short_name[PROCESS_NAME_SIZE];
+    AUTO_FREE char *executable = process_executable_name(pid);
+    const char *name = executable ? executable : process_read_name(pid, short_name) ? short_name : NULL;
+    struct task_process *process =
+        tasks_add_process(&ingest->tasks, pid, name && !will_exec(ingest, pid) ? name : "[unknown]");
+    process->known_from = NEVER_KNOWN;
+    return process;
+}
+
 // A thread whose birth was not announced is looked up, if it is still there.
 static struct task_thread *thread_of(struct ingest *ingest, struct event_origin origin)
 {
@@ -112,20 +143,20 @@ static struct task_thread *thread_of(struct ingest *ingest, struct event_origin 
     end_thread(ingest, origin.tid, false);
     char name[PROCESS_NAME_SIZE];
     struct task_process *process = tasks_find_process(tasks, origin.pid);
-    if (!process) {
-        process =
-            tasks_add_process(tasks, origin.pid, process_read_name(origin.pid, name) ? name : "[unknown]");
-        process->known_from = UINT64_MAX;
-    }
-    return tasks_add_thread(tasks, process, origin.tid,
-                            process_read_name(origin.tid, name) ? name : process->name);
+    if (!process)
+        process = look_up_process(ingest, origin.pid);
+    bool has_name = process_read_name(origin.tid, name) && !will_exec(ingest, origin.pid);
+    return tasks_add_thread(tasks, process, origin.tid, has_name ? name : process->name);
 }
 
 void ingest_fork(struct ingest *ingest, struct event_origin origin, uint32_t parent_pid, uint32_t parent_tid)
 {
     end_thread(ingest, origin.tid, false);
-    struct task_thread *parent =
-        thread_of(ingest, (struct event_origin){.pid = parent_pid, .tid = parent_tid});
+    struct event_origin caller = {.time = origin.time, .pid = parent_pid, .tid = parent_tid};
+    // A child is often gone before it could be looked up itself.
+    if (origin.pid != parent_pid)
+        ingest_adopt(ingest, caller);
+    struct task_thread *parent = thread_of(ingest, caller);
     struct task_process *process = parent->process;
     if (origin.pid != parent_pid) {
         process = tasks_add_process(&ingest->tasks, origin.pid, parent->process->name);
@@ -178,7 +209,8 @@ struct relearning {
 static void relearn_mapping(void *context, const struct process_mapping *mapping)
 {
     const struct relearning *relearning = context;
-    ingest_map(relearning->ingest, relearning->origin, mapping);
+    if (!will_replace(relearning->ingest, relearning->origin.pid, mapping->start, mapping->end))
+        ingest_map(relearning->ingest, relearning->origin, mapping);
 }
 
 // No names are better than those of a program that the process may have replaced.
@@ -186,15 +218,24 @@ static struct task_thread *relearn_process(struct ingest *ingest, struct event_o
 {
     char name[PROCESS_NAME_SIZE];
     struct task_thread *thread = thread_of(ingest, origin);
-    if (origin.tid == origin.pid && process_read_name(origin.tid, name) && strcmp(name, thread->name) != 0) {
+    if (thread->process->known_from != NEVER_KNOWN && origin.tid == origin.pid &&
+        process_read_name(origin.tid, name) && strcmp(name, thread->name) != 0 &&
+        !will_exec(ingest, origin.pid)) {
         ingest_exec(ingest, origin, name);
         thread = thread_of(ingest, origin);
     }
     address_space_clear(&thread->process->space);
     thread->process->known_from = ingest->tasks.losses;
-    process_visit_mappings(origin.pid, relearn_mapping, &(struct relearning){ingest, origin});
+    // Through the thread, since a process whose first thread has ended shows no mappings.
+    process_visit_mappings(origin.tid, relearn_mapping, &(struct relearning){ingest, origin});
     thread->process->has_run = true;
     return thread;
+}
+
+void ingest_adopt(struct ingest *ingest, struct event_origin origin)
+{
+    if (thread_of(ingest, origin)->process->known_from == NEVER_KNOWN)
+        relearn_process(ingest, origin);
 }
 
 static size_t read_live(uint32_t tid, uint64_t address, void *into, size_t size, int64_t *began,

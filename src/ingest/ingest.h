@@ -37,6 +37,16 @@ void ingest_map(struct ingest *ingest, struct event_origin origin, const struct 
 // Some of the events above were lost, so what is known of every process is in doubt.
 void ingest_lose_changes(struct ingest *ingest);
 
+// A process that was there before the recording needs no announcement: its name and mappings are read from
+// the system at its first sample or fork. This reads them now, for one that may be gone by then. `origin` is
+// any of its threads.
+void ingest_adopt(struct ingest *ingest, struct event_origin origin);
+// What is read from the system is newer than the event in hand. A sampler whose events come late gives a way
+// to ask whether one that still waits replaces the code of `pid` from `start` to `end`, as exec does with
+// every range, even an empty one.
+typedef bool ingest_foresight(void *context, uint32_t pid, uint64_t start, uint64_t end);
+void ingest_set_foresight(struct ingest *ingest, ingest_foresight *will_replace, void *context);
+
 void ingest_switch(struct ingest *ingest, struct event_origin origin, bool is_leaving);
 void ingest_sample(struct ingest *ingest, const struct raw_sample *raw);
 // A number for the thread, which stays good after it has ended.

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -95,4 +96,19 @@ int64_t process_thread_cpu_time(uint32_t tid)
 bool process_read_name(uint32_t tid, char name[PROCESS_NAME_SIZE])
 {
     return read_line(tid, "comm", name, PROCESS_NAME_SIZE);
+}
+
+char *process_executable_name(uint32_t pid)
+{
+    static const char deleted[] = " (deleted)";
+    AUTO_FREE char *link = text_format("/proc/%" PRIu32 "/exe", pid);
+    char path[PATH_MAX];
+    ssize_t length = readlink(link, path, sizeof path - 1);
+    if (length <= 0)
+        return NULL;
+    path[length] = '\0';
+    if ((size_t)length >= sizeof deleted && strcmp(path + length - (sizeof deleted - 1), deleted) == 0)
+        path[(size_t)length - (sizeof deleted - 1)] = '\0';
+    const char *slash = strrchr(path, '/');
+    return text_copy(slash ? slash + 1 : path);
 }

@@ -26,6 +26,9 @@ void process_visit_mappings(uint32_t pid, void (*visit)(void *context, const str
 // The CPU time that the scheduler has charged a thread with, or 0 if it is gone.
 int64_t process_thread_cpu_time(uint32_t tid);
 
+// The file name of its executable, which the caller frees. NULL for a kernel thread, or without the right.
+MUST_USE char *process_executable_name(uint32_t pid);
+
 enum { PROCESS_NAME_SIZE = 16 };
 // Returns false if the thread is gone.
 bool process_read_name(uint32_t tid, char name[PROCESS_NAME_SIZE]);
