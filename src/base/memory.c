@@ -64,3 +64,11 @@ char *text_format(const char *format, ...)
     va_end(arguments);
     return text;
 }
+
+char *hexadecimal(struct bytes bytes)
+{
+    char *text = memory_zeroed(bytes.size * 2 + 1, 1);
+    for (size_t i = 0; i < bytes.size * 2; i++)
+        text[i] = "0123456789abcdef"[bytes.data[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    return text;
+}

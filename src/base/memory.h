@@ -18,6 +18,7 @@ MUST_USE __attribute__((returns_nonnull)) void *memory_resize(void *block, size_
 MUST_USE __attribute__((returns_nonnull)) char *text_copy(const char *text);
 MUST_USE PRINTF(1, 2) char *text_format(const char *format, ...);
 MUST_USE PRINTF(1, 0) char *text_vformat(const char *format, va_list arguments);
+MUST_USE char *hexadecimal(struct bytes bytes); // in lower case
 
 // For new bytes that are all about to be written: one request for their pages spares a fault for each.
 void memory_prefault(void *start, size_t size);

@@ -4,17 +4,14 @@
 #include "binary/compression.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libdeflate.h>
-#include <stdio.h>
-#include <sys/stat.h>
-
-#define SYSTEM_FOLDER "/usr/lib/debug"
+#include <unistd.h>
 
 // One search. Each try_ function does nothing once a file is found.
 struct hunt {
     const struct image *image;
     const struct debug_search *search;
+    struct file_root *root; // that paths are tried in
     struct bytes build_id;
     bool has_checksum;
     uint32_t checksum;
@@ -52,17 +49,20 @@ static char *folder_of(const char *path)
     return length ? text_format("%.*s", length - 1, path) : text_copy(".");
 }
 
-static struct image *open_candidate(const char *path, const struct debug_search *search, bool is_named_for_it)
+static struct image *open_candidate(const struct hunt *hunt, const char *path, bool is_named_for_it)
 {
-    // The name comes from a binary, and merely opening a FIFO or a device can block or have effects.
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    int fd = file_root_open(hunt->root, path);
+    if (fd < 0 && errno != EACCES && errno != EMFILE)
         return NULL;
     struct image *image = NULL;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct error *error = fd < 0 ? error_os(errno, "%s", path) : image_open(fd, path, &image);
-    if (error && is_named_for_it)
-        debug_search_note(search, "A debug file cannot be read: %s.", error->message);
+    if (image)
+        image_set_root(image, hunt->root);
+    int handle = error && is_named_for_it ? file_root_locate(hunt->root, path) : -1;
+    if (handle >= 0) { // or else it is a folder on the way that is closed
+        debug_search_note(hunt->search, "A debug file cannot be read: %s.", error->message);
+        close(handle);
+    }
     error_free(error);
     return image;
 }
@@ -123,7 +123,7 @@ static bool is_wanted(const struct hunt *hunt, struct image *candidate, bool is_
 
 static void try_file(struct hunt *hunt, const char *path, bool is_named_for_it)
 {
-    struct image *candidate = hunt->found ? NULL : open_candidate(path, hunt->search, is_named_for_it);
+    struct image *candidate = hunt->found ? NULL : open_candidate(hunt, path, is_named_for_it);
     if (candidate && is_wanted(hunt, candidate, is_named_for_it))
         hunt->found = candidate;
     else
@@ -139,14 +139,29 @@ PRINTF(2, 3) static void try_path(struct hunt *hunt, const char *format, ...)
     try_file(hunt, path, true);
 }
 
-static void try_build_id(struct hunt *hunt, const char *root)
+static void try_build_id(struct hunt *hunt, const char *folder)
 {
     if (hunt->build_id.size < 2)
         return;
-    AUTO_FREE char *hex = NEW_ARRAY(char, 2 * hunt->build_id.size + 1);
-    for (size_t i = 0; i < hunt->build_id.size; i++)
-        (void)snprintf(hex + 2 * i, 3, "%02x", hunt->build_id.data[i]);
-    try_path(hunt, "%s/.build-id/%.2s/%s.debug", root, hex, hex + 2);
+    AUTO_FREE char *hex = hexadecimal(hunt->build_id);
+    try_path(hunt, "%s/.build-id/%.2s/%s.debug", folder, hex, hex + 2);
+}
+
+// A container's own folder comes first. The host's is asked by build id alone, never by a name from inside.
+static void try_system_folders(struct hunt *hunt)
+{
+    struct file_root *root = hunt->root;
+    try_build_id(hunt, SYSTEM_DEBUG_FOLDER);
+    hunt->root = NULL;
+    if (root)
+        try_build_id(hunt, SYSTEM_DEBUG_FOLDER);
+    hunt->root = root;
+}
+
+bool path_climbs(const char *path)
+{
+    AUTO_FREE char *enclosed = text_format("/%s/", path);
+    return strstr(enclosed, "/../");
 }
 
 static void try_name_from(struct hunt *hunt, const char *folder, const char *name)
@@ -164,22 +179,29 @@ static void try_search_paths(struct hunt *hunt, const char *name)
         return;
     AUTO_FREE char *folder = folder_of(image_path(hunt->image));
     const char *own_name = base_name(image_path(hunt->image));
+    // These are the user's, on the host, and a name from a binary must not lead out of them.
+    bool stays_inside = !path_climbs(folder) && !path_climbs(name);
+    struct file_root *root = hunt->root;
+    hunt->root = NULL;
     VECTOR_EACH (path, hunt->search->paths) {
         // A file that the user names is offered to every module, and most have nothing to do with it.
         const char *given = base_name(*path);
         try_file(hunt, *path, strcmp(given, base_name(name)) == 0 || strcmp(given, own_name) == 0);
-        AUTO_FREE char *system_folder = text_format("%s" SYSTEM_FOLDER, *path);
+        AUTO_FREE char *system_folder = text_format("%s" SYSTEM_DEBUG_FOLDER, *path);
         try_build_id(hunt, *path);
         try_build_id(hunt, system_folder);
         try_path(hunt, "%s/%s", *path, base_name(name));
+        if (!stays_inside)
+            continue;
         try_path(hunt, "%s/%s/%s", *path, folder, name);
         try_path(hunt, "%s/%s/%s", system_folder, folder, name);
     }
+    hunt->root = root;
 }
 
 struct image *debug_file_find(const struct image *image, const struct debug_search *search)
 {
-    struct hunt hunt = {.image = image, .search = search, .build_id = image_build_id(image)};
+    struct hunt hunt = {.image = image, .search = search, .root = image_root(image), .build_id = image_build_id(image)};
     struct cursor link = cursor_over(image_section(image, ".gnu_debuglink").bytes);
     const char *link_name = cursor_text(&link);
     cursor_take(&link, -link.position % 4);
@@ -192,13 +214,19 @@ struct image *debug_file_find(const struct image *image, const struct debug_sear
     const char *own_name = base_name(image_path(image));
     AUTO_FREE char *name = hunt.has_checksum ? text_copy(link_name) : text_format("%s.debug", own_name);
     try_search_paths(&hunt, name);
-    try_build_id(&hunt, SYSTEM_FOLDER);
+    try_system_folders(&hunt);
     try_name_from(&hunt, folder, name);
     try_path(&hunt, "%s/.debug/%s", folder, name);
-    try_path(&hunt, SYSTEM_FOLDER "/%s/%s", folder, name);
+    try_path(&hunt, SYSTEM_DEBUG_FOLDER "/%s/%s", folder, name);
     if (!hunt.found)
         try_search_paths(&hunt, own_name);
     return hunt.found;
+}
+
+struct bytes debug_file_shared_id(const struct image *image)
+{
+    struct shared_link link = read_shared_link(image);
+    return link.name[0] ? link.id : (struct bytes){0};
 }
 
 struct image *debug_file_find_shared(const struct image *image, const struct debug_search *search)
@@ -207,12 +235,12 @@ struct image *debug_file_find_shared(const struct image *image, const struct deb
     const char *name = link.name;
     if (!name[0])
         return NULL;
-    struct hunt hunt = {.image = image, .search = search, .build_id = link.id};
+    struct hunt hunt = {.image = image, .search = search, .root = image_root(image), .build_id = link.id};
     // A relative name starts from the file itself, and not from a link to it under .build-id.
-    AUTO_FREE char *real_path = realpath(image_path(image), NULL);
-    AUTO_FREE char *folder = folder_of(real_path ? real_path : image_path(image));
+    AUTO_FREE char *real_path = file_root_resolve(hunt.root, image_path(image));
+    AUTO_FREE char *folder = folder_of(real_path);
     try_name_from(&hunt, folder, name);
-    try_build_id(&hunt, SYSTEM_FOLDER);
+    try_system_folders(&hunt);
     try_search_paths(&hunt, name);
     if (!hunt.found)
         debug_search_note(search,
@@ -226,7 +254,7 @@ bool debug_file_find_split(const struct image *image, const char *folder, const 
                            const struct debug_search *search, bool (*accept)(struct image *, void *),
                            void *context)
 {
-    struct hunt hunt = {.image = image, .search = search, .accept = accept, .context = context};
+    struct hunt hunt = {.image = image, .search = search, .root = image_root(image), .accept = accept, .context = context};
     AUTO_FREE char *own_folder = folder_of(image_path(image));
     if (folder)
         try_name_from(&hunt, folder, name);

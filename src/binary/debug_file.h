@@ -1,9 +1,12 @@
-// Finds the files that hold an image's debug information. Only local files are looked at. The caller owns
-// the images that these functions return; NULL means that none was found.
+// Finds the files that hold an image's debug information. Only local files are looked at, and a name
+// from an image only in that image's root. The caller owns the images that these functions return; NULL means
+// that none was found.
 #pragma once
 
 #include "base/vector.h"
 #include "binary/image.h"
+
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
 typedef VECTOR(char *) note_list; // sentences for the user, each from malloc
 
@@ -18,6 +21,11 @@ PRINTF(2, 3) void debug_search_note(const struct debug_search *search, const cha
 MUST_USE struct image *debug_file_find(const struct image *image, const struct debug_search *search);
 // The file that dwz has moved the shared parts of `image`'s DWARF to. The user is told if it is missing.
 MUST_USE struct image *debug_file_find_shared(const struct image *image, const struct debug_search *search);
+// That file's build id. Empty if `image` refers to none.
+struct bytes debug_file_shared_id(const struct image *image);
+
+// Whether a path has a "..", by which it could leave a folder that it is joined to.
+bool path_climbs(const char *path);
 
 // Offers `accept` each file that may be the .dwo or .dwp `name`, until it returns true and so takes it. They
 // are looked for in `folder` (which may be NULL), beside `image` and in the search paths.

@@ -11,6 +11,7 @@ enum { MAX_BUILD_ID = 64, SMALLEST_PAGE = 4096, LARGEST_PAGE = 65536 };
 
 struct image {
     char *path;
+    struct file_root *root;
     struct bytes bytes;
     struct mapping *mapping; // or else
     void *block;
@@ -199,7 +200,18 @@ void image_destroy(struct image *image)
     free(image->block);
     free(image->segments);
     free(image->path);
+    file_root_release(image->root);
     free(image);
+}
+
+void image_set_root(struct image *image, struct file_root *root)
+{
+    image->root = file_root_share(root);
+}
+
+struct file_root *image_root(const struct image *image)
+{
+    return image->root;
 }
 
 bool image_changed(const struct image *image)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "binary/file_root.h"
 
 struct image;
 
@@ -13,6 +14,10 @@ MUST_USE struct error *image_open(int fd, const char *path, struct image **out);
 // The same for a file's bytes in a block from malloc, which it takes. Section headers may be missing.
 MUST_USE struct error *image_from_memory(void *block, size_t size, const char *path, struct image **out);
 void image_destroy(struct image *image); // accepts NULL
+// Says which root the image's path, and the names of files inside it, belong to. The image holds `root`. Call
+// it before the image is shared.
+void image_set_root(struct image *image, struct file_root *root);
+struct file_root *image_root(const struct image *image);
 
 // Whether the file was written to since it was opened, so that nothing read from it can be trusted.
 bool image_changed(const struct image *image);

@@ -83,8 +83,11 @@ void assembler_add(struct assembler *assembler, const struct batch *batch)
             profile->lost += (uint64_t)sample_count(profile, &sample);
         VECTOR_PUSH(&assembler->samples, sample);
     }
-    VECTOR_EACH (module, &batch->retired)
+    VECTOR_EACH (module, &batch->retired) {
         VECTOR_PUSH(&assembler->naming, {.module = *module});
+        if ((*module)->unwind.id < assembler->module_ids.count)
+            assembler->module_ids.items[(*module)->unwind.id] = 0;
+    }
     if (batch->lost_changes)
         profile_add_note(
             profile, "The kernel dropped news of processes and their code, so some stacks are broken and "

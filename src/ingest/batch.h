@@ -35,7 +35,7 @@ struct batch {
     VECTOR(struct batch_thread) threads;
     VECTOR(struct batch_sample) samples;
     location_vector locations;
-    VECTOR(struct code_module *) retired; // no later batch refers to these
+    module_vector retired; // no later batch refers to these
     bool lost_changes;                    // the kernel dropped news of mappings and processes
 };
 

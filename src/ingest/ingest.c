@@ -17,6 +17,7 @@ struct ingest {
     location_vector stack;                // being put together, outermost first
     VECTOR(struct task_thread *) watched; // those with cut samples of late
     int64_t no_reading_before, retire_time;
+    uint64_t retirements;
     ingest_foresight *will_replace;
     void *foresight_context;
 };
@@ -63,7 +64,8 @@ static void emit(struct ingest *ingest, struct task_thread *thread, struct sampl
 {
     const location_vector *stack = &ingest->stack;
     location_vector *previous = &thread->previous;
-    size_t kept = 0, shorter = MIN(stack->count, previous->count);
+    size_t kept = 0, shorter = thread->retirements == ingest->retirements ? MIN(stack->count, previous->count) : 0;
+    thread->retirements = ingest->retirements;
     while (kept < shorter && memcmp(&stack->items[kept], &previous->items[kept], sizeof *stack->items) == 0)
         kept++;
     size_t pushed = stack->count - kept, size = pushed * sizeof *stack->items;
@@ -161,6 +163,7 @@ void ingest_fork(struct ingest *ingest, struct event_origin origin, uint32_t par
     if (origin.pid != parent_pid) {
         process = tasks_add_process(&ingest->tasks, origin.pid, parent->process->name);
         address_space_copy(&process->space, &parent->process->space);
+        process->root = file_root_share(parent->process->root);
         process->has_run = true;
         process->known_from = parent->process->known_from;
     }
@@ -169,8 +172,12 @@ void ingest_fork(struct ingest *ingest, struct event_origin origin, uint32_t par
 
 void ingest_exec(struct ingest *ingest, struct event_origin origin, const char *name)
 {
+    const struct task_process *before = tasks_find_process(&ingest->tasks, origin.pid);
+    struct file_root *root = before ? file_root_share(before->root) : NULL;
     end_thread(ingest, origin.tid, true);
-    tasks_add_thread(&ingest->tasks, tasks_add_process(&ingest->tasks, origin.pid, name), origin.tid, name);
+    struct task_process *process = tasks_add_process(&ingest->tasks, origin.pid, name);
+    process->root = root;
+    tasks_add_thread(&ingest->tasks, process, origin.tid, name);
 }
 
 void ingest_rename(struct ingest *ingest, struct event_origin origin, const char *name)
@@ -186,7 +193,7 @@ void ingest_exit(struct ingest *ingest, struct event_origin origin)
 void ingest_map(struct ingest *ingest, struct event_origin origin, const struct process_mapping *mapping)
 {
     struct task_process *process = thread_of(ingest, origin)->process;
-    struct unwind_mapping placed = modules_map(&ingest->modules, origin.tid, origin.time, mapping);
+    struct unwind_mapping placed = modules_map(&ingest->modules, origin.tid, &process->root, origin.time, mapping);
     // The kernel cuts a process's name short. Its first file is its executable, which may have the rest.
     const char *file = code_module_of(placed.module)->name;
     size_t length = PROCESS_NAME_SIZE - 1;
@@ -353,8 +360,13 @@ static void retire_modules(struct ingest *ingest, int64_t now)
     if (now < ingest->retire_time)
         return;
     ingest->retire_time = now + SECOND / 2;
-    for (struct code_module *module; (module = modules_retire_one(&ingest->modules, now));)
-        VECTOR_PUSH(&ingest->batch.retired, module);
+    size_t before = ingest->batch.retired.count;
+    modules_retire(&ingest->modules, now, &ingest->batch.retired);
+    if (ingest->batch.retired.count == before)
+        return;
+    // Other modules will take their addresses and ids.
+    ingest->retirements++;
+    memset(ingest->walker.cache, 0, sizeof *ingest->walker.cache);
 }
 
 void ingest_attend(struct ingest *ingest, int64_t now)

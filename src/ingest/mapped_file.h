@@ -1,13 +1,20 @@
-// Getting hold of the very file that a process has mapped, though it may since have been deleted or replaced.
+// Getting hold of the very file that a process has mapped, though it may since have been deleted or replaced,
+// and the process may be gone.
 #pragma once
 
 #include "binary/image.h"
 #include "os/process.h"
+#include "os/process_roots.h"
 
-// `mapping` was made at `time`. On success `*identity` is a text, which the caller frees, that differs
-// between files with different contents: the build id in hexadecimal, or else size and time of modification.
-MUST_USE struct error *mapped_file_open(uint32_t pid, int64_t time, const struct process_mapping *mapping,
-                                        struct image **out, char **identity);
+struct mapped_file {
+    uint32_t pid;
+    int64_t time; // of the mapping, or of its listing
+    const struct process_mapping *mapping;
+    struct file_root *root;            // the process's, as last seen
+    const struct process_roots *roots; // where else it may have been
+    bool is_shared_with_host;          // wick's own root has the same file at that path
+};
 
-// The caller frees the text.
-MUST_USE char *hexadecimal(struct bytes bytes);
+// On success `*identity` is a text, which the caller frees, that differs between files with different
+// contents: the build id in hexadecimal, or else size and time of modification.
+MUST_USE struct error *mapped_file_open(const struct mapped_file *file, struct image **out, char **identity);

@@ -1,13 +1,16 @@
 #include "ingest/modules.h"
 
+#include "binary/debug_file.h"
 #include "ingest/mapped_file.h"
 
 #include <inttypes.h>
 
 // A build or a test suite runs thousands of programs once each. Their files are let go, but only after the
-// samples that wait to be joined have been passed on.
+// samples that wait to be joined have been passed on. A container's files keep its mounts busy, and so
+// go as soon as that allows.
 enum { MOST_KEPT_OPEN = 256 };
-#define IDLE_BEFORE_RETIRING (2 * SECOND)
+#define SHORTEST_IDLE (2 * SECOND)
+#define LONGEST_IDLE (60 * SECOND)
 
 static const struct cfi_section *find_frame(struct unwind_module *module, uint64_t offset,
                                             struct cfi_range *range)
@@ -22,15 +25,38 @@ static struct bytes code_at(struct unwind_module *module, uint64_t offset)
 
 static const struct unwind_module_methods image_methods = {find_frame, code_at};
 
-static struct code_module *add_module(struct modules *modules, const char *path, enum code_kind kind)
+static void free_texts(struct code_module *module)
 {
+    free(module->path);
+    free(module->identity);
+    free(module->problem);
+    free(module->key);
+}
+
+static struct code_module *find_place(struct modules *modules)
+{
+    VECTOR_EACH (place, &modules->retired) {
+        struct code_module *module = *place;
+        if (!module->is_released)
+            continue;
+        *place = modules->retired.items[--modules->retired.count];
+        free_texts(module);
+        *module = (struct code_module){.unwind.id = module->unwind.id};
+        return module;
+    }
     struct code_module *module = NEW(struct code_module);
     module->unwind.id = (uint32_t)modules->all.count;
+    VECTOR_PUSH(&modules->all, module);
+    return module;
+}
+
+static struct code_module *add_module(struct modules *modules, const char *path, enum code_kind kind)
+{
+    struct code_module *module = find_place(modules);
     module->path = text_copy(path);
     const char *slash = strrchr(module->path, '/');
     module->name = slash ? slash + 1 : module->path;
     module->kind = kind;
-    VECTOR_PUSH(&modules->all, module);
     return module;
 }
 
@@ -45,20 +71,18 @@ void modules_init(struct modules *modules)
 
 void modules_free(struct modules *modules)
 {
-    VECTOR_EACH (module, &modules->open) {
-        frame_tables_free(&(*module)->tables);
-        image_destroy((*module)->image);
-    }
     for (size_t id = 1; id < modules->all.count; id++) {
         struct code_module *module = modules->all.items[id];
-        free(module->path);
-        free(module->identity);
-        free(module->problem);
-        free(module->key);
+        frame_tables_free(&module->tables);
+        image_destroy(module->image);
+        file_root_release(module->root);
+        free_texts(module);
         free(module);
     }
     VECTOR_FREE(&modules->all);
     VECTOR_FREE(&modules->open);
+    VECTOR_FREE(&modules->retired);
+    process_roots_free(&modules->roots);
     index_free(&modules->by_key);
 }
 
@@ -77,48 +101,70 @@ static bool is_library(const char *name)
     return name[0] == '[' || (suffix && (!suffix[3] || suffix[3] == '.'));
 }
 
-static struct code_module *open_module(struct modules *modules, uint32_t pid, int64_t time,
-                                       const struct process_mapping *mapping)
+static struct code_module *open_module(struct modules *modules, const struct mapped_file *file)
 {
-    struct code_module *module = add_module(modules, mapping->path, CODE_PROGRAM);
+    struct code_module *module = add_module(modules, file->mapping->path, CODE_PROGRAM);
+    VECTOR_PUSH(&modules->open, module);
     if (is_library(module->name))
         module->kind = CODE_LIBRARY;
-    struct error *error = mapped_file_open(pid, time, mapping, &module->image, &module->identity);
+    struct error *error = mapped_file_open(file, &module->image, &module->identity);
     if (error) {
         module->problem = text_copy(error->message);
         error_free(error);
         return module;
     }
+    module->is_foreign = image_root(module->image) != NULL;
     module->tables.image = module->image;
     module->unwind.methods = &image_methods;
     module->unwind.entry = image_entry(module->image);
-    VECTOR_PUSH(&modules->open, module);
     return module;
 }
 
-static struct code_module *find_module(struct modules *modules, uint32_t pid, int64_t time,
-                                       const struct process_mapping *mapping)
+// With the root in it, no container can give its own names to another's file by claiming its build id.
+static char *key_of(const struct process_mapping *mapping, const struct file_root *root)
 {
     AUTO_FREE char *build_id = hexadecimal(mapping->build_id);
-    char *key = text_format("%s %" PRIx64 " %" PRIx64 " %" PRIx64 " %s", build_id, mapping->device,
-                            mapping->inode, mapping->generation, mapping->path);
+    return text_format("%p %s %" PRIx64 " %" PRIx64 " %" PRIx64 " %s", (const void *)root, build_id,
+                       mapping->device, mapping->inode, mapping->generation, mapping->path);
+}
+
+static struct code_module *find_known(struct modules *modules, const struct process_mapping *mapping,
+                                      const struct file_root *root)
+{
+    AUTO_FREE char *key = key_of(mapping, root);
     struct index_slot *slot = find_key(modules, key);
-    if (slot) {
-        struct code_module *known = modules->all.items[slot->id];
-        // What could not be opened through an earlier process may be within reach through this one.
-        if (known->image ? !image_changed(known->image) : known->users > 0) {
-            free(key);
-            return known;
-        }
-        index_remove(&modules->by_key, slot);
-    }
-    struct code_module *module = open_module(modules, pid, time, mapping);
-    module->key = key;
-    index_add(&modules->by_key, hash_bytes(key, strlen(key)), module->unwind.id);
+    if (!slot)
+        return NULL;
+    struct code_module *known = modules->all.items[slot->id];
+    // What could not be opened through an earlier process may be within reach through this one.
+    if (known->image ? !image_changed(known->image) : known->users > 0)
+        return known;
+    index_remove(&modules->by_key, slot);
+    return NULL;
+}
+
+static struct code_module *find_module(struct modules *modules, struct mapped_file file)
+{
+    struct code_module *module = find_known(modules, file.mapping, file.root);
+    // Many services have a mount namespace of their own, and yet the host's files, which are read once.
+    file.is_shared_with_host = !module && file.root && file_root_adds_nothing(file.root, file.mapping->path) &&
+                               file_root_adds_nothing(file.root, SYSTEM_DEBUG_FOLDER);
+    if (file.is_shared_with_host && (module = find_known(modules, file.mapping, NULL)) && !module->image)
+        module = NULL;
+    if (module)
+        return module;
+    module = open_module(modules, &file);
+    bool is_the_hosts = file.is_shared_with_host && module->image && !module->is_foreign;
+    module->root = file_root_share(is_the_hosts ? NULL : file.root);
+    module->key = key_of(file.mapping, module->root);
+    struct index_slot *unread = find_key(modules, module->key);
+    if (unread)
+        index_remove(&modules->by_key, unread);
+    index_add(&modules->by_key, hash_bytes(module->key, strlen(module->key)), module->unwind.id);
     return module;
 }
 
-struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, int64_t time,
+struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, struct file_root **root, int64_t time,
                                   const struct process_mapping *mapping)
 {
     static const char deleted[] = " (deleted)";
@@ -131,8 +177,10 @@ struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, int64_t
 
     bool is_own_vdso = strcmp(path, "[vdso]") == 0 && mapping->start > UINT32_MAX;
     bool is_file = path[0] == '/' && path[1] != '/' && strcmp(path, "/dev/zero") != 0;
-    struct code_module *module =
-        is_file || is_own_vdso ? find_module(modules, pid, time, &file) : modules->anonymous;
+    if (is_file)
+        process_roots_update(&modules->roots, pid, root);
+    struct mapped_file wanted = {pid, time, &file, is_file ? *root : NULL, &modules->roots, false};
+    struct code_module *module = is_file || is_own_vdso ? find_module(modules, wanted) : modules->anonymous;
     uint64_t address = mapping->offset;
     if (module->image && !image_code_address(module->image, mapping->offset, &address))
         module = modules->anonymous; // data that the program has made executable
@@ -140,22 +188,38 @@ struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, int64_t
     return (struct unwind_mapping){mapping->start, mapping->end, mapping->start - address, &module->unwind};
 }
 
-struct code_module *modules_retire_one(struct modules *modules, int64_t now)
+static bool is_due(const struct modules *modules, struct code_module *module, int64_t now)
 {
-    if (modules->open.count <= MOST_KEPT_OPEN)
-        return NULL;
-    VECTOR_EACH (place, &modules->open) {
-        struct code_module *module = *place;
-        if (!module->users && !module->idle_since)
-            module->idle_since = now;
-        if (module->users || now - module->idle_since < IDLE_BEFORE_RETIRING)
+    if (module->users)
+        return false;
+    if (!module->idle_since)
+        module->idle_since = now;
+    bool is_in_the_way = module->root || module->is_foreign || modules->open.count > MOST_KEPT_OPEN;
+    return now - module->idle_since >= (is_in_the_way ? SHORTEST_IDLE : LONGEST_IDLE);
+}
+
+void modules_retire(struct modules *modules, int64_t now, module_vector *retired)
+{
+    for (size_t i = modules->open.count; i--;) {
+        struct code_module *module = modules->open.items[i];
+        if (!is_due(modules, module, now))
             continue;
-        *place = modules->open.items[--modules->open.count];
+        modules->open.items[i] = modules->open.items[--modules->open.count];
         struct index_slot *slot = find_key(modules, module->key);
         if (slot && slot->id == module->unwind.id)
             index_remove(&modules->by_key, slot);
         frame_tables_free(&module->tables);
-        return module;
+        file_root_release(module->root);
+        module->root = NULL;
+        VECTOR_PUSH(&modules->retired, module);
+        VECTOR_PUSH(retired, module);
     }
-    return NULL;
+    process_roots_prune(&modules->roots);
+}
+
+void code_module_release(struct code_module *module)
+{
+    image_destroy(module->image);
+    module->image = NULL;
+    module->is_released = true;
 }

@@ -5,8 +5,11 @@
 #include "base/index.h"
 #include "binary/frame_tables.h"
 #include "os/process.h"
+#include "os/process_roots.h"
 #include "profile/profile.h"
 #include "unwind/module.h"
+
+#include <stdatomic.h>
 
 struct code_module {
     struct unwind_module unwind; // first, so that the walker's pointer is also this one
@@ -17,20 +20,26 @@ struct code_module {
     char *identity; // the build id, or what stands for it; NULL without an image
     enum code_kind kind;
     char *problem; // why a file has no image, or NULL
-    // Whoever is told that the module has retired destroys the image.
+    bool is_foreign; // the names of files inside it belong to another root than wick's
     struct image *image;
+    atomic_bool is_released;
 
     // The registry's own.
     struct frame_tables tables;
     char *key;
+    struct file_root *root; // that the key names
     size_t users; // mappings
     int64_t idle_since;
 };
 
+typedef VECTOR(struct code_module *) module_vector;
+
 struct modules {
-    VECTOR(struct code_module *) all; // by id; a retired module stays, since samples may still point to it
+    module_vector all; // by id
     struct index by_key;
-    VECTOR(struct code_module *) open; // those with an image
+    module_vector open;    // those of files
+    module_vector retired; // each gives its place and id to a new one, once it is released
+    struct process_roots roots;
     struct code_module *kernel, *anonymous, *unknown;
 };
 
@@ -38,12 +47,14 @@ void modules_init(struct modules *modules);
 void modules_free(struct modules *modules);
 
 // The module behind a mapping that `pid` made at `time`, and where it lies. Never fails: code that cannot be
-// read gets a module without an image.
-struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, int64_t time,
+// read gets a module without an image. `*root` is the process's as last seen, and is brought up to date.
+struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, struct file_root **root, int64_t time,
                                   const struct process_mapping *mapping);
 
-// Gives up a module that nothing has mapped for a while, if too many are open. Returns NULL if there is none.
-struct code_module *modules_retire_one(struct modules *modules, int64_t now);
+// Gives up the modules that nothing has mapped for a while, and adds them to `retired`.
+void modules_retire(struct modules *modules, int64_t now, module_vector *retired);
+// For whoever is the last to use a retired module, on any thread.
+void code_module_release(struct code_module *module);
 
 static inline struct code_module *code_module_of(struct unwind_module *module)
 {

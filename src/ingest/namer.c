@@ -109,7 +109,7 @@ static void retire(struct namer *namer, struct code_module *module)
         symbolizer_destroy(namer->symbolizers.items[module->unwind.id]);
         namer->symbolizers.items[module->unwind.id] = NULL;
     }
-    image_destroy(module->image);
+    code_module_release(module);
 }
 
 // By module and address, which reads each file once and in order. A module's retirement comes last.

@@ -104,6 +104,7 @@ void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread)
     if (tasks_find_process(tasks, process->pid) == process)
         table_remove(&tasks->processes, process->pid);
     address_space_clear(&process->space);
+    file_root_release(process->root);
     free(process->name);
     free(process);
 }

@@ -9,6 +9,7 @@ struct task_process {
     size_t thread_count;
     char *name;
     address_space space;
+    struct file_root *root; // as last seen, or else its parent's
     bool has_run;        // since its exec, it has been seen in its own code
     uint64_t known_from; // the `losses` of the tasks when its mappings were last known in full
 };
@@ -18,6 +19,7 @@ struct task_thread {
     struct task_process *process;
     char name[PROCESS_NAME_SIZE];
     location_vector previous; // the stack last put in a batch
+    uint64_t retirements; // how often modules had retired by then
     struct joiner joiner;
     bool is_watched;
 };

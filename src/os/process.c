@@ -19,35 +19,17 @@ size_t process_read(uint32_t pid, uint64_t address, void *into, size_t size)
     return count > 0 ? (size_t)count : 0;
 }
 
-static char *route_to(uint32_t pid, const struct process_mapping *mapping, int route)
-{
-    switch (route) {
-    case 0:
-        return text_format("/proc/%" PRIu32 "/root%s", pid, mapping->path);
-    case 1: // once the process has ended
-        return text_copy(mapping->path);
-    case 2: // the last two reach a deleted file, this one for root alone
-        return text_format("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
-                           mapping->end);
-    default:
-        return text_format("/proc/%" PRIu32 "/exe", pid);
-    }
-}
-
-int process_open_mapped(uint32_t pid, const struct process_mapping *mapping, int route)
-{
-    // Opening a FIFO or a device can block or act, so look first.
-    AUTO_FREE char *path = route_to(pid, mapping, route);
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return -1;
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-}
-
 static FILE *open_in_proc(uint32_t pid, const char *name)
 {
     AUTO_FREE char *path = text_format("/proc/%" PRIu32 "/%s", pid, name);
     return fopen(path, "re");
+}
+
+// The list gives paths as wick sees them, so those in a chroot start with its folder.
+static const char *path_in_root(const char *path, const char *root)
+{
+    size_t length = strlen(root);
+    return length > 1 && strncmp(path, root, length) == 0 && path[length] == '/' ? path + length : path;
 }
 
 void process_visit_mappings(uint32_t pid, void (*visit)(void *context, const struct process_mapping *mapping),
@@ -56,9 +38,13 @@ void process_visit_mappings(uint32_t pid, void (*visit)(void *context, const str
     FILE *maps = open_in_proc(pid, "maps");
     if (!maps)
         return;
+    AUTO_FREE char *root_link = text_format("/proc/%" PRIu32 "/root", pid);
+    char root[PATH_MAX];
+    ssize_t root_length = readlink(root_link, root, sizeof root - 1);
+    root[MAX(root_length, 0)] = '\0';
     AUTO_FREE char *line = NULL;
     for (size_t size = 0; getline(&line, &size, maps) > 0;) {
-        struct process_mapping mapping = {0};
+        struct process_mapping mapping = {.is_listed = true};
         char access[5];
         unsigned major, minor;
         int path_at = 0;
@@ -69,7 +55,7 @@ void process_visit_mappings(uint32_t pid, void (*visit)(void *context, const str
             access[2] != 'x')
             continue;
         mapping.device = makedev(major, minor);
-        mapping.path = line + path_at;
+        mapping.path = path_in_root(line + path_at, root);
         visit(context, &mapping);
     }
     fclose(maps);

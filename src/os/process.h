@@ -6,18 +6,14 @@
 // Executable memory, as the kernel announces it. Texts and bytes are borrowed.
 struct process_mapping {
     uint64_t start, end, offset;
-    const char *path;      // or a name such as "[vdso]"
+    const char *path;      // in the process's root; or a name such as "[vdso]"
     struct bytes build_id; // if the kernel gives one; otherwise the next three tell the file
     uint64_t device, inode, generation;
+    bool is_listed; // from the present list of mappings, and so of any age, rather than announced when made
 };
 
 // Returns how many bytes could be read from `address` on.
 size_t process_read(uint32_t pid, uint64_t address, void *into, size_t size);
-
-enum { PROCESS_FILE_ROUTES = 4 };
-// Opens what may be the file behind a mapping, by one of several routes; the caller checks that it is.
-// Only a regular file is ever opened. Returns -1 on failure.
-int process_open_mapped(uint32_t pid, const struct process_mapping *mapping, int route);
 
 // Calls `visit` for each executable mapping that the process has now.
 void process_visit_mappings(uint32_t pid, void (*visit)(void *context, const struct process_mapping *mapping),
