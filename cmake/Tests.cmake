@@ -53,3 +53,7 @@ target_link_libraries(step_check wick_core)
 
 add_executable(instruction_lengths tests/drivers/instruction_lengths.c)
 target_link_libraries(instruction_lengths wick_core)
+
+# Lets the tests make the viewer's requests without a server.
+add_executable(ask tests/drivers/ask.c)
+target_link_libraries(ask wick_core)

@@ -60,3 +60,8 @@ uint32_t hash_bytes(const void *data, size_t size)
 {
     return (uint32_t)XXH3_64bits(data, size);
 }
+
+uint64_t hash_bytes_64(const void *data, size_t size, uint64_t seed)
+{
+    return XXH64(data, size, seed);
+}

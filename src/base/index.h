@@ -55,3 +55,5 @@ static inline uint32_t hash_pair(uint32_t high, uint32_t low)
 }
 
 uint32_t hash_bytes(const void *data, size_t size);
+// The same on every machine and in every version.
+uint64_t hash_bytes_64(const void *data, size_t size, uint64_t seed);

@@ -20,17 +20,7 @@ static void write_measures(struct json *json, const struct profile *profile,
         json_text(json, NULL, profile_text(profile, measure->name));
     json_close_array(json);
 
-    json_open_array(json, "totals");
-    for (size_t i = 0; i < profile->measures.count; i++) {
-        const struct measure *measure = &profile->measures.items[i];
-        json_open_object(json, NULL);
-        json_text(json, "measure", profile_text(profile, measure->name));
-        json_text(json, "unit", unit_name(measure->unit));
-        json_number(json, "total", inventory->measure_totals[i]);
-        json_number(json, "period", measure->period);
-        json_close_object(json);
-    }
-    json_close_array(json);
+    json_totals(json, profile, inventory->measure_totals, NULL);
 }
 
 static void write_json(const struct answer *answer, const struct inventory *inventory)
@@ -42,10 +32,7 @@ static void write_json(const struct answer *answer, const struct inventory *inve
     json_text(json, "recorder", profile_fact(profile, "recorder"));
     json_trust(json, answer, &inventory->quality);
     write_measures(json, profile, inventory);
-    json_open_object(json, "facts");
-    VECTOR_EACH (fact, &profile->facts)
-        json_text(json, profile_text(profile, fact->key), profile_text(profile, fact->value));
-    json_close_object(json);
+    json_facts(json, profile);
     json_text(json, "measure", answer->measure);
     json_rows(json, "processes", profile, &inventory->processes, SIZE_MAX);
     json_rows(json, "threads", profile, &inventory->threads, SIZE_MAX);
@@ -111,7 +98,7 @@ static struct error *run_info(const struct arguments *arguments)
     TRY(selection_from_arguments(arguments, &selection));
     AUTO_PROFILE struct profile *profile = NULL;
     TRY(input_file_load(arguments_file(arguments), &profile));
-    AUTO_QUERY struct query *query = query_create(profile, GRAIN_FUNCTION);
+    AUTO_QUERY struct query *query = query_create(profile, selection.roots);
     AUTO_ANSWER struct answer answer = {0};
     TRY(selection_answer(query, &selection, &answer));
 

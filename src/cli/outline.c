@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "cli/rows.h"
 #include "query/figures.h"
+#include "query/key.h"
 
 enum {
     LONGEST_CHAIN = 40, // lines; a longer one keeps its ends
@@ -182,9 +183,11 @@ void print_outline(const struct sheet *sheet, struct call_tree *tree, struct out
     VECTOR_FREE(&outline.is_last);
 }
 
-void json_outline(struct json *json, struct call_tree *tree, double min_weight)
+void json_outline(struct json *json, struct call_tree *tree, struct outline_layout layout)
 {
-    call_tree_prune(tree, min_weight);
+    VECTOR(struct node_key) keys = {0}; // by depth
+    VECTOR_PUSH(&keys, node_key_root(layout.is_inverted));
+    call_tree_prune(tree, layout.min_weight);
     call_tree_sort(tree, CALL_ORDER_WEIGHT);
     double left_out = call_tree_pruned_below(tree, 0);
     json_open_array(json, "rows");
@@ -199,9 +202,13 @@ void json_outline(struct json *json, struct call_tree *tree, double min_weight)
         json_number(json, "depth", depth - 1);
         json_label_origin(json, label);
         json_bool(json, "inlined", label->inlined);
+        keys.count = depth;
+        VECTOR_PUSH(&keys, node_key_child(VECTOR_LAST(&keys), label));
+        json_text(json, "node", node_key_text(VECTOR_LAST(&keys)).text);
         json_close_object(json);
         left_out += call_tree_pruned_below(tree, id);
     }
     json_close_array(json);
     json_number(json, "left_out", left_out);
+    VECTOR_FREE(&keys);
 }

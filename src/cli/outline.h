@@ -14,4 +14,4 @@ struct outline_layout {
 void print_outline(const struct sheet *sheet, struct call_tree *tree, struct outline_layout layout);
 // The keys `rows`, with the nodes in depth-first order, and `left_out`. The rows are not nested, since few
 // JSON readers can nest as deeply as a stack can.
-void json_outline(struct json *json, struct call_tree *tree, double min_weight);
+void json_outline(struct json *json, struct call_tree *tree, struct outline_layout layout);

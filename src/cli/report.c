@@ -14,7 +14,7 @@ static const double usual_min_share = 0.005;
 
 struct request {
     enum table_kind by;
-    const char *callers_of;
+    const char *callers_of, *lines_of;
     bool is_tree, is_json;
     size_t limit;
     double min_share;
@@ -43,6 +43,9 @@ static struct error *read_min_share(const char *text, double *share)
 
 static struct error *check_request(const struct arguments *arguments, const struct request *request)
 {
+    if (request->lines_of && (request->is_tree || request->callers_of || arguments_has(arguments, OPTION_BY)))
+        return error_hint(error_new(ERROR_USAGE, "--lines makes a table of its own"),
+                          "leave out --by, --tree, --invert and --callers");
     if (request->by != TABLE_FUNCTION && (request->is_tree || request->callers_of))
         return error_hint(error_new(ERROR_USAGE, "--by %s makes a table, so it cannot go with %s",
                                     arguments_text(arguments, OPTION_BY, ""),
@@ -66,6 +69,7 @@ static struct error *read_request(const struct arguments *arguments, struct requ
     *request = (struct request){
         .by = (enum table_kind)by,
         .callers_of = arguments_text(arguments, OPTION_CALLERS, NULL),
+        .lines_of = arguments_text(arguments, OPTION_LINES, NULL),
         .is_tree = arguments_has(arguments, OPTION_TREE) || arguments_has(arguments, OPTION_INVERT),
         .is_json = arguments_has(arguments, OPTION_JSON),
     };
@@ -93,7 +97,7 @@ static void write_json(const struct report *report)
     if (report->callees)
         json_rows(json, "callers_of", answer->profile, report->callees, SIZE_MAX);
     if (report->tree) {
-        json_outline(json, report->tree, report->layout.min_weight);
+        json_outline(json, report->tree, report->layout);
     } else {
         json_rows(json, "rows", answer->profile, report->table, report->request->limit);
         json_number(json, "left_out", rows_weight_from(report->table, report->request->limit));
@@ -119,7 +123,7 @@ static void print_callees(const struct sheet *sheet, const struct report *report
 static void print_scope(const struct sheet *sheet, const struct selection *selection)
 {
     VECTOR_EACH (transform, &selection->transforms)
-        if (transform->kind == TRANSFORM_FOCUS || transform->kind == TRANSFORM_IGNORE) {
+        if (transform_drops(transform->kind)) {
             sheet_line(sheet, "", STYLE_DIM, "The counts below are from before %s.",
                        transform_option(transform->kind));
             return;
@@ -161,7 +165,7 @@ static void remark_on_lines(const struct table *table, struct answer *answer)
     if (table->kind != TABLE_LINE || answer->why_empty)
         return;
     VECTOR_EACH (row, &table->rows)
-        if (row->label->file)
+        if (row->file)
             return;
     VECTOR_PUSH(
         &answer->remarks,
@@ -175,26 +179,32 @@ static struct error *show(const struct request *request, const struct selection 
 {
     AUTO_TABLE struct table table = {0};
     AUTO_CALLERS struct callers callers = {0};
-    AUTO_CALL_TREE struct call_tree inverted = {0};
+    AUTO_CALL_TREE struct call_tree tree = {0};
+    AUTO_FREE bool *matches = NULL;
     struct report report = {request, selection, answer, .table = &table, .total = answer->total};
     if (request->callers_of) {
-        TRY(callers_find(answer, request->callers_of, &callers));
+        TRY(functions_named(answer, "--callers", request->callers_of, selection->place, &matches));
+        callers = callers_find(answer, matches);
         report.table = &callers.direct;
         report.callees = &callers.callees;
         report.total = callers.direct.total;
+    } else if (request->lines_of) {
+        TRY(functions_named(answer, "--lines", request->lines_of, selection->place, &matches));
+        table = table_of_lines(answer, matches);
     } else if (!request->is_tree) {
         TRY(table_make(answer, request->by, &table));
-        remark_on_lines(&table, answer);
     }
+    remark_on_lines(&table, answer);
 
     if (request->is_tree) {
         report.layout = (struct outline_layout){answer->unit, report.total * request->min_share,
                                                 selection->invert || request->callers_of};
-        report.tree = request->callers_of ? &callers.paths : &answer->tree;
+        tree = request->callers_of ? callers_paths(answer, matches) : answer_tree(answer);
         if (report.layout.is_inverted) {
-            inverted = call_tree_invert(report.tree, report.layout.min_weight);
-            report.tree = &inverted;
+            AUTO_CALL_TREE struct call_tree upright = tree;
+            tree = call_tree_invert(&upright, report.layout.min_weight);
         }
+        report.tree = &tree;
     }
     if (request->is_json)
         write_json(&report);
@@ -212,8 +222,7 @@ static struct error *run_report(const struct arguments *arguments)
 
     AUTO_PROFILE struct profile *profile = NULL;
     TRY(input_file_load(arguments_file(arguments), &profile));
-    AUTO_QUERY struct query *query =
-        query_create(profile, request.by == TABLE_LINE ? GRAIN_LINE : GRAIN_FUNCTION);
+    AUTO_QUERY struct query *query = query_create(profile, selection.roots);
     AUTO_ANSWER struct answer answer = {0};
     TRY(selection_answer(query, &selection, &answer));
     return show(&request, &selection, &answer);

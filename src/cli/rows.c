@@ -1,6 +1,7 @@
 #include "cli/rows.h"
 
 #include "query/figures.h"
+#include "query/key.h"
 
 #include <math.h>
 
@@ -55,7 +56,7 @@ static const char *row_detail(const struct table *table, const struct table_row 
     if (table->kind == TABLE_FUNCTION)
         return row->label->module_name;
     if (table->kind == TABLE_LINE)
-        return row->label->file ? row->label->name : "";
+        return row->file ? row->label->name : "";
     return table->kind == TABLE_THREAD ? row->process : "";
 }
 
@@ -64,7 +65,7 @@ static void add_name(struct grid *grid, const struct sheet *sheet, const struct 
                      const struct table_row *row)
 {
     const char *name = row->name;
-    if (table->kind == TABLE_LINE && row->label->file)
+    if (table->kind == TABLE_LINE && row->file)
         while (strlen(name) > sheet->terminal.columns / 3 && strchr(name + 1, '/'))
             name = strchr(name + 1, '/');
     grid_cell(grid, label_style(row->label), "%s%s", name == row->name ? "" : "…", name);
@@ -124,25 +125,17 @@ void print_rows(const struct sheet *sheet, const struct table *table, struct row
                    layout.advice);
 }
 
-void json_label_origin(struct json *json, const struct call_label *label)
-{
-    static const char *const kinds[] = {
-        [CODE_UNKNOWN] = "unknown", [CODE_PROGRAM] = "program", [CODE_LIBRARY] = "library",
-        [CODE_KERNEL] = "kernel",   [CODE_JIT] = "jit",         [CODE_MARKER] = "marker",
-    };
-    json_text(json, "module", *label->module_name ? label->module_name : NULL);
-    json_text(json, "kind", label->is_process ? "process" : kinds[label->kind]);
-}
-
 static void json_row_details(struct json *json, const struct profile *profile, enum table_kind kind,
                              const struct table_row *row)
 {
     if (row->label)
         json_label_origin(json, row->label);
+    if (row->label && kind == TABLE_FUNCTION)
+        json_text(json, "key", row->label->key ? key_text(row->label->key).text : NULL);
     if (row->label && kind == TABLE_LINE) {
         json_text(json, "function", row->label->name);
-        json_text(json, "file", row->label->file ? profile_text(profile, row->label->file) : NULL);
-        json_number(json, "line", row->label->file ? (double)row->label->line : NAN);
+        json_text(json, "file", row->file ? profile_text(profile, row->file) : NULL);
+        json_number(json, "line", row->file ? (double)row->line : NAN);
     }
     if (row->label && kind == TABLE_MODULE) {
         const struct module *module = &profile->modules.items[row->label->module];

@@ -3,7 +3,7 @@
 
 #include "cli/sheet.h"
 #include "query/table.h"
-#include "json/json.h"
+#include "json/answer.h"
 
 struct rows_layout {
     enum unit unit;
@@ -20,6 +20,4 @@ void json_rows(struct json *json, const char *key, const struct profile *profile
 // The self weight of the rows from `first` on.
 double rows_weight_from(const struct table *table, size_t first);
 
-// The keys `module` and `kind`.
-void json_label_origin(struct json *json, const struct call_label *label);
 enum style label_style(const struct call_label *label);

@@ -52,6 +52,15 @@ static struct error *read_option(enum option_id id, const char *value, struct se
         return selection_add_transform(selection, TRANSFORM_IGNORE, value);
     case OPTION_HIDE:
         return selection_add_transform(selection, TRANSFORM_HIDE, value);
+    case OPTION_COLLAPSE:
+        return selection_add_transform(selection, TRANSFORM_COLLAPSE, value);
+    case OPTION_FOCUS_NODE:
+        return selection_add_transform(selection, TRANSFORM_FOCUS_NODE, value);
+    case OPTION_HIDE_NODE:
+        return selection_add_transform(selection, TRANSFORM_HIDE_NODE, value);
+    case OPTION_SPLIT_PROCESSES:
+        selection->roots = ROOTS_BY_PID;
+        return NULL;
     case OPTION_COLLAPSE_MODULE:
         return selection_add_transform(selection, TRANSFORM_COLLAPSE_MODULE, value);
     case OPTION_COLLAPSE_RECURSION:
@@ -66,12 +75,30 @@ static struct error *read_option(enum option_id id, const char *value, struct se
     }
 }
 
+// `before` is the option that --in follows.
+static struct error *read_place(enum option_id before, const char *value, struct selection *selection)
+{
+    if (before == OPTION_CALLERS || before == OPTION_LINES)
+        selection->place = value;
+    else if (before == OPTION_FOCUS || before == OPTION_IGNORE || before == OPTION_HIDE ||
+             before == OPTION_COLLAPSE || before == OPTION_COLLAPSE_MODULE)
+        VECTOR_LAST(&selection->transforms).place = value;
+    else
+        return error_hint(
+            error_new(ERROR_USAGE, "it must come straight after an option that matches functions"),
+            "write it as --focus init --in libc.so.6");
+    return NULL;
+}
+
 struct error *selection_from_arguments(const struct arguments *arguments, struct selection *out)
 {
     size_t values_read[OPTION_COUNT] = {0};
+    enum option_id before = OPTION_COUNT;
     VECTOR_EACH (id, &arguments->order) {
         const char *value = arguments->values[*id].items[values_read[*id]++];
-        TRY(error_wrap(read_option(*id, value, out), "--%s", option_table[*id].name));
+        TRY(error_wrap(*id == OPTION_IN ? read_place(before, value, out) : read_option(*id, value, out),
+                       "--%s", option_table[*id].name));
+        before = *id;
     }
     return NULL;
 }
@@ -79,7 +106,7 @@ struct error *selection_from_arguments(const struct arguments *arguments, struct
 struct error *selection_answer(const struct query *query, const struct selection *selection,
                                struct answer *out)
 {
-    TRY(query_run(query, selection, out));
+    TRY(query_select(query, selection, out));
     VECTOR_EACH (remark, &out->remarks)
         print_note("%s", *remark);
     return NULL;

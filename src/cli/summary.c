@@ -9,10 +9,10 @@ enum { HOTTEST_SHOWN = 5, WIDTH_IN_A_LOG = 120 };
 static struct error *summarize(const struct sheet *sheet, const struct profile *profile)
 {
     const struct selection everything = {0};
-    AUTO_QUERY struct query *query = query_create(profile, GRAIN_FUNCTION);
+    AUTO_QUERY struct query *query = query_create(profile, ROOTS_BY_NAME);
     AUTO_ANSWER struct answer answer = {0};
     AUTO_TABLE struct table table = {0};
-    TRY(query_run(query, &everything, &answer));
+    TRY(query_select(query, &everything, &answer));
     TRY(table_make(&answer, TABLE_FUNCTION, &table));
 
     if (answer.why_empty) {

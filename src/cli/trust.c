@@ -2,23 +2,11 @@
 
 #include "query/figures.h"
 
-#include <math.h>
-
-static const char *const grade_names[GRADE_COUNT] = {
-    [GRADE_EXACT] = "exact",   [GRADE_JOINED] = "joined",     [GRADE_CUT] = "cut",
-    [GRADE_BROKEN] = "broken", [GRADE_UNGRADED] = "ungraded", [GRADE_NOT_SAMPLED] = "not_sampled",
-};
-
 static const char *const estimate_reasons[QUALITY_COUNT] = {
     [QUALITY_KERNEL_NOT_SAMPLED] = "kernel time that wick may not sample (see 'wick doctor')",
     [QUALITY_TOO_SHORT] = "what threads ran after their last samples; a higher -F leaves less",
     [QUALITY_LOST] = "the recorder fell behind",
 };
-
-const char *unit_name(enum unit unit)
-{
-    return unit == UNIT_NANOSECONDS ? "nanoseconds" : unit == UNIT_BYTES ? "bytes" : "count";
-}
 
 void print_measured(const struct sheet *sheet, const struct answer *answer, const struct selection *selection)
 {
@@ -83,57 +71,4 @@ void print_trust(const struct sheet *sheet, const struct profile *profile, const
                    figure_count((double)profile->lost).text, plural((double)profile->lost));
     VECTOR_EACH (note, &profile->notes)
         sheet_line(sheet, "Note", STYLE_YELLOW, "%s", profile_text(profile, *note));
-}
-
-static void json_causes(struct json *json, const struct quality_tally *tally)
-{
-    json_open_array(json, "causes");
-    for (size_t quality = 0; quality < QUALITY_COUNT; quality++)
-        if (tally->count[quality] > 0 && quality_meanings[quality].cause) {
-            json_open_object(json, NULL);
-            json_text(json, "grade", grade_names[quality_meanings[quality].grade]);
-            json_number(json, "samples", tally->count[quality]);
-            json_text(json, "cause", quality_meanings[quality].cause);
-            json_close_object(json);
-        }
-    json_close_array(json);
-}
-
-static void json_estimates(struct json *json, const struct quality_tally *tally)
-{
-    json_open_array(json, "estimates");
-    for (size_t quality = 0; quality < QUALITY_COUNT; quality++)
-        if (tally->weight[quality] > 0 && estimate_reasons[quality]) {
-            json_open_object(json, NULL);
-            json_text(json, "name", quality_meanings[quality].marker);
-            json_number(json, "weight", tally->weight[quality]);
-            json_close_object(json);
-        }
-    json_close_array(json);
-}
-
-void json_trust(struct json *json, const struct answer *answer, const struct quality_tally *tally)
-{
-    const struct profile *profile = answer->profile;
-    double grades[GRADE_COUNT];
-    grades_sum(tally->count, grades);
-    json_number(json, "samples", qualities_sum(tally->count));
-    json_number(json, "lost", (double)profile->lost);
-    json_open_object(json, "stacks");
-    for (size_t grade = 0; grade < GRADE_COUNT; grade++)
-        json_number(json, grade_names[grade], grades[grade]);
-    json_close_object(json);
-    double whole_share = grades_whole_share(grades);
-    json_number(json, "whole_share", whole_share < 0 ? NAN : whole_share);
-    json_causes(json, tally);
-    json_estimates(json, tally);
-
-    json_open_array(json, "notes");
-    if (answer->why_empty)
-        json_text(json, NULL, answer->why_empty);
-    VECTOR_EACH (note, &profile->notes)
-        json_text(json, NULL, profile_text(profile, *note));
-    VECTOR_EACH (remark, &answer->remarks)
-        json_text(json, NULL, *remark);
-    json_close_array(json);
 }

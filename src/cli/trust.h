@@ -3,7 +3,7 @@
 
 #include "cli/sheet.h"
 #include "query/query.h"
-#include "json/json.h"
+#include "json/answer.h"
 
 // The measure and its total, with the filters and their share of the profile if there are any.
 void print_measured(const struct sheet *sheet, const struct answer *answer,
@@ -11,8 +11,3 @@ void print_measured(const struct sheet *sheet, const struct answer *answer,
 // The tally's weights are in `unit`.
 void print_trust(const struct sheet *sheet, const struct profile *profile, const struct quality_tally *tally,
                  enum unit unit);
-
-// The keys `samples`, `lost`, `stacks`, `whole_share`, `causes`, `estimates` and `notes`. The notes include
-// the answer's remarks, and why it is empty.
-void json_trust(struct json *json, const struct answer *answer, const struct quality_tally *tally);
-const char *unit_name(enum unit unit);

@@ -3,8 +3,6 @@
 #include "base/buffer.h"
 #include "cli/spelling.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 #include <strings.h>
 
@@ -80,18 +78,6 @@ struct error *parse_size(const char *text, uint64_t *bytes)
     int64_t value = 0;
     TRY(parse_quantity(text, &size, &value));
     *bytes = (uint64_t)value;
-    return NULL;
-}
-
-struct error *parse_integer(const char *text, int64_t least, int64_t most, int64_t *out)
-{
-    char *end;
-    errno = 0;
-    int64_t value = strtoll(text, &end, 10);
-    if (end == text || *end || errno || value < least || value > most)
-        return error_new(ERROR_USAGE, "'%s' is not a whole number from %" PRId64 " to %" PRId64, text, least,
-                         most);
-    *out = value;
     return NULL;
 }
 

@@ -1,9 +1,8 @@
 // The values that users type after options. Failures are ERROR_USAGE and leave the result alone.
 #pragma once
 
-#include "base/error.h"
+#include "base/integer.h"
 
-MUST_USE struct error *parse_integer(const char *text, int64_t least, int64_t most, int64_t *out);
 // "1.5s", "200ms", also ns, us, m and h. A bare number is seconds. Zero is accepted.
 MUST_USE struct error *parse_duration(const char *text, int64_t *nanoseconds);
 // "4M", "1.5GiB", "64kb": all powers of 1024. A bare number is bytes.

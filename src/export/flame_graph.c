@@ -163,7 +163,7 @@ static const char *choose_title(const struct export_request *request)
 struct error *export_flame_graph(const struct export_request *request, const struct export_sink *sink)
 {
     const struct profile *profile = request->profile;
-    AUTO_QUERY struct query *query = query_create(profile, GRAIN_FUNCTION);
+    AUTO_QUERY struct query *query = query_create(profile, request->selection->roots);
     AUTO_ANSWER struct answer answer = {0};
     TRY(export_run_query(query, request->selection, sink, &answer));
 

@@ -155,7 +155,7 @@ struct error *export_folded(const struct export_request *request, const struct e
     struct selection selection = *request->selection;
     if (!selection.measure)
         selection.measure = "samples";
-    AUTO_QUERY struct query *query = query_create(request->profile, GRAIN_FUNCTION);
+    AUTO_QUERY struct query *query = query_create(request->profile, request->selection->roots);
     AUTO_ANSWER struct answer answer = {0};
     TRY(export_run_query(query, &selection, sink, &answer));
     if (selection.invert) {

@@ -61,7 +61,7 @@ struct error *export_wick(const struct export_request *request, const struct exp
         return write_samples(request->profile, NULL, sink);
 
     // The query refuses a filter that leaves nothing, and says what there is to choose from.
-    AUTO_QUERY struct query *query = query_create(request->profile, GRAIN_FUNCTION);
+    AUTO_QUERY struct query *query = query_create(request->profile, request->selection->roots);
     AUTO_ANSWER struct answer answer = {0};
     TRY(export_run_query(query, selection, sink, &answer));
     CLEANUP(filter_free) struct filter filter = {0};

@@ -106,13 +106,26 @@ void json_text(struct json *json, const char *key, const char *text)
         yajl_gen_null(json->generator);
 }
 
+// The library's own goes through sprintf, which is most of the time of a large answer.
+static void write_integer(struct json *json, int64_t number)
+{
+    char text[24], *start = text + sizeof text;
+    uint64_t left = (uint64_t)llabs(number);
+    do {
+        *--start = (char)('0' + left % 10);
+    } while (left /= 10);
+    if (number < 0)
+        *--start = '-';
+    yajl_gen_number(json->generator, start, (size_t)(text + sizeof text - start));
+}
+
 void json_number(struct json *json, const char *key, double number)
 {
     write_text(json, key);
     if (!isfinite(number))
         yajl_gen_null(json->generator);
     else if (fabs(number) < 0x1p63 && number == floor(number))
-        yajl_gen_integer(json->generator, (long long)number);
+        write_integer(json, (int64_t)number);
     else
         yajl_gen_double(json->generator, number);
 }

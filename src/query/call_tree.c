@@ -9,6 +9,16 @@ const char *call_label_suffix(const struct call_label *label)
     return label->kind == CODE_KERNEL ? "_[k]" : label->kind == CODE_JIT ? "_[j]" : "";
 }
 
+int call_label_compare(const struct call_label *a, const struct call_label *b)
+{
+    int order = strcmp(a->name, b->name);
+    if (!order)
+        order = strcmp(call_label_suffix(a), call_label_suffix(b));
+    if (!order)
+        order = strcmp(a->module_name, b->module_name);
+    return order ? order : ORDER(a, b);
+}
+
 struct sibling {
     double total; // 0 when ordering by name
     const struct call_label *label;
@@ -19,13 +29,7 @@ static int compare_siblings(const void *left, const void *right)
 {
     const struct sibling *a = left, *b = right;
     int order = ORDER(b->total, a->total);
-    if (!order)
-        order = strcmp(a->label->name, b->label->name);
-    if (!order)
-        order = strcmp(call_label_suffix(a->label), call_label_suffix(b->label));
-    if (!order)
-        order = strcmp(a->label->module_name, b->label->module_name);
-    return order ? order : ORDER(a->id, b->id);
+    return order ? order : call_label_compare(a->label, b->label);
 }
 
 void call_tree_sort(struct call_tree *tree, enum call_order order)

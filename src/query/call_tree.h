@@ -12,12 +12,11 @@ typedef uint32_t node_id, label_id;
 // What a node stands for. The texts are the profile's: untrusted, and never NULL.
 struct call_label {
     const char *name;
-    const char *module_name; // "" if unknown
+    const char *module_name;  // "" if unknown
+    uint64_t key, module_key; // see key.h; the second is 0 without a module
     uint32_t name_length;
     function_id function; // past the profile's table for a process, "[hidden]" and "[no stack]"
     module_id module;
-    string_id file; // with `line`, set only by a query of GRAIN_LINE
-    uint32_t line;
     uint8_t kind; // enum code_kind
     bool inlined;
     bool is_process;
@@ -42,6 +41,8 @@ static inline const struct call_label *call_tree_label(const struct call_tree *t
 
 // What follows the name in folded text: "_[i]" if inlined, else "_[k]", "_[j]" or "".
 const char *call_label_suffix(const struct call_label *label);
+// By bytes, then by suffix and module.
+int call_label_compare(const struct call_label *a, const struct call_label *b);
 
 // The first node after all that lie below `id`, or 0 at the end. Keeps `*depth`, the root's being 0, in step.
 static inline node_id call_tree_skip(const struct call_tree *tree, node_id id, uint32_t *depth)
@@ -63,7 +64,7 @@ static inline node_id call_tree_next(const struct call_tree *tree, node_id id, u
 }
 
 enum call_order {
-    CALL_ORDER_NAME,   // by bytes, then by suffix and module
+    CALL_ORDER_NAME,
     CALL_ORDER_WEIGHT, // largest total first, then by name
 };
 

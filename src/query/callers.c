@@ -1,25 +1,35 @@
 #include "query/callers.h"
 
 #include "query/pattern.h"
-#include "query/tree_builder.h"
+#include "query/source.h"
 
 static const struct call_label no_caller = {.name = "[no caller]", .module_name = "", .kind = CODE_MARKER};
 
-static struct error *match_name(const struct answer *answer, const char *name, bool *matches)
+static bool has_weight(const struct answer *answer, const bool *matches)
 {
-    const struct call_tree *tree = &answer->tree;
-    for (label_id id = 1; id < tree->label_count; id++)
-        matches[id] = !tree->labels[id].is_process && strcmp(tree->labels[id].name, name) == 0;
-    bool any = false;
-    VECTOR_EACH (node, &tree->nodes)
-        any |= matches[node->label];
-    if (!any)
-        TRY(error_wrap(pattern_match(tree, name, PATTERN_FUNCTION, matches, &any), "--callers"));
-    if (any || answer->why_empty)
+    AUTO_FREE uint8_t *found = lens_find_labels(&answer->source->lens, matches);
+    return source_has_weight(answer->source, found);
+}
+
+struct error *functions_named(const struct answer *answer, const char *option, const char *name,
+                              const char *place, bool **matches)
+{
+    const struct shape *shape = answer->source->lens.shape;
+    struct pattern pattern = {.text = name, .place = place};
+    *matches = NEW_ARRAY(bool, shape->labels.count);
+    for (label_id id = LABEL_HIDDEN; id < shape->labels.count; id++) {
+        const struct call_label *label = &shape->labels.items[id];
+        (*matches)[id] =
+            !label->is_process && strcmp(label->name, name) == 0 && pattern_is_at(label, pattern);
+    }
+    if (has_weight(answer, *matches))
         return NULL;
-    return table_hint(
-        answer, TABLE_FUNCTION,
-        error_new(ERROR_NOT_FOUND, "--callers '%s' matches no function in the chosen samples", name));
+    TRY(error_wrap(pattern_match(shape, pattern, *matches), "%s", option));
+    if (answer->why_empty || has_weight(answer, *matches))
+        return NULL;
+    return table_hint(answer, TABLE_FUNCTION,
+                      error_new(ERROR_NOT_FOUND, "%s '%s'%s%s matches no function in the chosen samples",
+                                option, name, place ? " --in " : "", place ? place : ""));
 }
 
 // A table of functions being filled.
@@ -39,57 +49,46 @@ static uint32_t tally_row(struct tally *tally, const struct call_label *label)
     return *row - 1;
 }
 
-// Sets `entered` for each outermost call to its total.
-static void tally_calls(const struct call_tree *tree, const bool *matches, double *entered,
-                        struct callers *callers)
+struct callers callers_find(const struct answer *answer, const bool *matches)
 {
-    struct tally direct = {.table = &callers->direct}, callees = {.table = &callers->callees};
-    AUTO_FREE struct visit *visits = tree_visits(tree);
-    AUTO_FREE uint32_t *counted_until = NEW_ARRAY(uint32_t, tree->label_count); // by caller's row
-    uint32_t inside_until = 0;
-    for (uint32_t place = 1; place < tree->nodes.count; place++) {
-        const struct call_node *node = &tree->nodes.items[visits[place].id];
-        if (!matches[node->label])
+    const struct lens *lens = &answer->source->lens;
+    const struct shape *shape = lens->shape;
+    struct callers callers = {0};
+    struct tally direct = {.table = &callers.direct}, callees = {.table = &callers.callees};
+    AUTO_FREE uint8_t *found = lens_find_labels(lens, matches);
+    AUTO_FREE node_id *counted_until = NEW_ARRAY(node_id, shape->labels.count); // by caller's row
+    for (node_id id = 1; id < shape->count; id++) {
+        double total = found[id] & FOUND_HERE ? source_total(answer->source, id) : 0;
+        if (total <= 0)
             continue;
-
-        const struct call_label *caller = call_tree_label(tree, node->parent);
-        uint32_t row = tally_row(&direct, node->parent && !caller->is_process ? caller : &no_caller);
-        uint32_t callee = tally_row(&callees, &tree->labels[node->label]);
-        if (place >= counted_until[row]) {
-            counted_until[row] = visits[place].end;
-            callers->direct.rows.items[row].total += node->total;
+        const struct call_label *caller = &shape->labels.items[shape->label[lens->above[id]]];
+        uint32_t row = tally_row(&direct, lens->above[id] && !caller->is_process ? caller : &no_caller);
+        uint32_t callee = tally_row(&callees, &shape->labels.items[lens_label(lens, id)]);
+        if (id >= counted_until[row]) {
+            counted_until[row] = lens_shows(lens, id) ? shape->end[id] : id;
+            callers.direct.rows.items[row].total += total;
         }
-        if (place >= inside_until) {
-            inside_until = visits[place].end;
-            entered[visits[place].id] = node->total;
-            callers->direct.rows.items[row].self += node->total;
-            callers->callees.rows.items[callee].self += node->total;
+        if (found[id] & FOUND_FIRST) {
+            callers.direct.rows.items[row].self += total;
+            callers.callees.rows.items[callee].self += total;
+            callers.callees.total = callers.direct.total += total;
         }
     }
     VECTOR_FREE(&direct.row_of_function);
     VECTOR_FREE(&callees.row_of_function);
+    table_sort(&callers.direct);
+    table_sort(&callers.callees);
+    return callers;
 }
 
-struct error *callers_find(const struct answer *answer, const char *name, struct callers *out)
+struct call_tree callers_paths(const struct answer *answer, const bool *matches)
 {
-    const struct call_tree *tree = &answer->tree;
-    AUTO_FREE bool *matches = NEW_ARRAY(bool, tree->label_count);
-    TRY(match_name(answer, name, matches));
-
-    *out = (struct callers){0};
-    AUTO_FREE double *entered = NEW_ARRAY(double, tree->nodes.count);
-    AUTO_FREE node_id *new_ids = NEW_ARRAY(node_id, tree->nodes.count);
-    tally_calls(tree, matches, entered, out);
-    out->paths = tree_weigh(tree, entered, new_ids);
-    out->direct.total = out->callees.total = out->paths.nodes.items[0].total;
-    table_sort(&out->direct);
-    table_sort(&out->callees);
-    return NULL;
+    AUTO_FREE uint8_t *found = lens_find_labels(&answer->source->lens, matches);
+    return source_tree(answer->source, found);
 }
 
 void callers_free(struct callers *callers)
 {
     table_free(&callers->callees);
     table_free(&callers->direct);
-    call_tree_free(&callers->paths);
 }

@@ -4,32 +4,40 @@
 
 static struct quality_tally tally_kept(const struct answer *answer)
 {
-    const struct profile *profile = answer->profile;
-    struct quality_tally tally = {0};
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        const struct sample *sample = &profile->samples.items[i];
-        if (source_keeps(answer->source, i)) {
-            tally.count[sample->quality] += sample_count(profile, sample);
-            tally.weight[sample->quality] += filter_weight(&answer->source->filter, profile, sample);
-        }
-    }
-    return tally;
+    AUTO_FREE size_t *counts = source_count_kept(answer->source);
+    return source_tally(answer->source, counts);
 }
 
-static void count_chosen(const struct answer *answer, struct selection selection, struct inventory *inventory)
+// Where a measure is itself named "samples", the others weigh the same stacks again, and are not counted.
+static bool is_counted(const struct profile *profile, const struct census *census, size_t measure)
+{
+    for (size_t i = 0; i < profile->measures.count; i++)
+        if (strcmp(profile_text(profile, profile->measures.items[i].name), "samples") == 0 &&
+            census->measure_totals[i] > 0)
+            return i == measure;
+    return true;
+}
+
+static void count_measures(const struct answer *answer, struct selection selection,
+                           struct inventory *inventory)
 {
     const struct profile *profile = answer->profile;
-    inventory->quality = tally_kept(answer);
+    const struct query *query = answer->source->query;
+    struct quality_tally own = inventory->quality = tally_kept(answer);
     memset(inventory->quality.count, 0, sizeof inventory->quality.count);
     for (size_t i = 0; i < profile->measures.count; i++) {
+        bool is_own = answer->source->chosen->filter.measure == (int)i;
         selection.measure = profile_text(profile, profile->measures.items[i].name);
-        AUTO_ANSWER struct answer part = {0};
+        AUTO_ANSWER struct answer other = {0};
         // The selection is known to apply, so an error only says that it leaves nothing of this measure.
-        error_free(query_run(answer->source->query, &selection, &part));
-        if (!part.source)
+        if (!is_own)
+            error_free(query_select(query, &selection, &other));
+        if (!is_own && !other.source)
             continue;
-        inventory->measure_totals[i] = part.total;
-        struct quality_tally kept = tally_kept(&part);
+        inventory->measure_totals[i] = is_own ? answer->total : other.total;
+        if (!is_counted(profile, &query->census, i))
+            continue;
+        struct quality_tally kept = is_own ? own : tally_kept(&other);
         for (size_t quality = 0; quality < QUALITY_COUNT; quality++)
             inventory->quality.count[quality] += kept.count[quality];
     }
@@ -38,16 +46,8 @@ static void count_chosen(const struct answer *answer, struct selection selection
 struct inventory inventory_take(const struct answer *answer, const struct selection *selection)
 {
     const struct profile *profile = answer->profile;
-    const struct census *census = &answer->source->query->census;
     struct inventory inventory = {.measure_totals = NEW_ARRAY(double, profile->measures.count)};
-    AUTO_FREE char *filters = selection_describe(selection);
-    if (*filters) {
-        count_chosen(answer, *selection, &inventory);
-    } else {
-        memcpy(inventory.measure_totals, census->measure_totals, profile->measures.count * sizeof(double));
-        memcpy(inventory.quality.count, census->quality_counts, sizeof inventory.quality.count);
-        memcpy(inventory.quality.weight, answer->quality.weight, sizeof inventory.quality.weight);
-    }
+    count_measures(answer, *selection, &inventory);
 
     // A table is refused only if the profile has nothing to put in it.
     error_free(table_make(answer, TABLE_PROCESS, &inventory.processes));

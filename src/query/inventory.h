@@ -6,7 +6,8 @@
 // Borrows the answer's query.
 struct inventory {
     double *measure_totals; // by measure
-    // After the transforms. The counts are of every measure's samples; the weights are in the answer's.
+    // After the transforms. The counts are of every measure, or of the one named "samples";
+    // the weights are in the answer's.
     struct quality_tally quality;
     struct table processes, threads, modules; // in the answer's measure; empty where the profile has none
 };

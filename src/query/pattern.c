@@ -1,53 +1,115 @@
 #include "query/pattern.h"
 
-#include <regex.h>
+#include "base/buffer.h"
+#include "base/safe_text.h"
+#include "query/key.h"
 
-static struct error *compile(const char *pattern, regex_t *expression)
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+enum { FREE_STEPS = 20000000, STEPS_PER_BYTE = 50, HEAP_LIMIT_KIB = 16384 };
+
+struct matcher {
+    pcre2_code *code;
+    pcre2_match_data *data;
+    pcre2_match_context *context;
+    int64_t steps_left;
+    size_t position;
+};
+
+static void matcher_free(struct matcher *matcher)
 {
-    int code = regcomp(expression, pattern, REG_EXTENDED | REG_NOSUB);
-    if (!code)
-        return NULL;
-    char reason[128];
-    regerror(code, expression, reason, sizeof reason);
-    return error_hint(error_new(ERROR_USAGE, "'%s' is not a regular expression: %s", pattern, reason),
-                      "put a backslash before each of ( ) [ { * + ? that stands for itself");
+    pcre2_code_free(matcher->code);
+    pcre2_match_data_free(matcher->data);
+    pcre2_match_context_free(matcher->context);
 }
 
-struct error *pattern_check(const char *pattern)
+// The library's own limit starts anew at each byte of each name, and does not count the bytes scanned.
+static int count_step(pcre2_callout_block *block, void *context)
 {
-    regex_t expression;
-    TRY(compile(pattern, &expression));
-    regfree(&expression);
-    return NULL;
+    struct matcher *matcher = context;
+    matcher->steps_left -= 1 + llabs((long long)(block->current_position - matcher->position)) / 8;
+    matcher->position = block->current_position;
+    return matcher->steps_left < 0 ? PCRE2_ERROR_CALLOUT : 0;
 }
 
-struct error *pattern_match(const struct call_tree *tree, const char *pattern, enum pattern_subject subject,
-                            bool *matches, bool *any)
+static struct error *matcher_start(struct matcher *matcher, struct pattern pattern)
 {
-    regex_t expression;
-    TRY(compile(pattern, &expression));
-
-    AUTO_FREE bool *used = NEW_ARRAY(bool, tree->label_count);
-    VECTOR_EACH (node, &tree->nodes)
-        used[node->label] = true;
-
-    enum verdict { UNTRIED, MATCH, NO_MATCH };
-    VECTOR(uint8_t) verdicts = {0}; // by function or module
-    *any = false;
-    for (label_id id = 1; id < tree->label_count; id++) {
-        const struct call_label *label = &tree->labels[id];
-        size_t key = subject == PATTERN_MODULE ? label->module : label->function;
-        if (!used[id] || label->is_process || !key)
-            continue;
-        VECTOR_COVER(&verdicts, key + 1);
-        if (verdicts.items[key] == UNTRIED) {
-            const char *name = subject == PATTERN_MODULE ? label->module_name : label->name;
-            verdicts.items[key] = regexec(&expression, name, 0, NULL, 0) == 0 ? MATCH : NO_MATCH;
-        }
-        matches[id] = verdicts.items[key] == MATCH;
-        *any |= matches[id];
+    AUTO_FREE char *repaired = text_repair(pattern.text);
+    uint32_t options = (pattern.is_literal ? PCRE2_LITERAL : PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY) |
+                       (pattern.ignores_case ? PCRE2_CASELESS : 0) |
+                       (repaired ? 0 : PCRE2_UTF | PCRE2_MATCH_INVALID_UTF) |
+                       (strlen(pattern.text) <= PATTERN_BOUNDED_SIZE ? PCRE2_AUTO_CALLOUT : 0);
+    int code;
+    PCRE2_SIZE offset;
+    matcher->code =
+        pcre2_compile((PCRE2_SPTR)pattern.text, PCRE2_ZERO_TERMINATED, options, &code, &offset, NULL);
+    if (!matcher->code) {
+        PCRE2_UCHAR reason[128];
+        pcre2_get_error_message(code, reason, sizeof reason);
+        return error_hint(
+            error_new(ERROR_USAGE, "'%s' is not a regular expression: %s", pattern.text, (char *)reason),
+            "put a backslash before each of ( ) [ { * + ? that stands for itself");
     }
-    VECTOR_FREE(&verdicts);
-    regfree(&expression);
+    matcher->data = memory_checked(pcre2_match_data_create(1, NULL));
+    matcher->context = memory_checked(pcre2_match_context_create(NULL));
+    matcher->steps_left = FREE_STEPS;
+    pcre2_set_heap_limit(matcher->context, HEAP_LIMIT_KIB);
+    pcre2_set_callout(matcher->context, count_step, matcher);
     return NULL;
+}
+
+static struct error *match_name(struct matcher *matcher, const char *text, const char *name, bool *is_match)
+{
+    size_t length = strlen(name);
+    matcher->steps_left += (int64_t)length * STEPS_PER_BYTE;
+    matcher->position = 0;
+    int code = pcre2_match(matcher->code, (PCRE2_SPTR)name, length, 0, 0, matcher->data, matcher->context);
+    *is_match = code >= 0;
+    if (code >= PCRE2_ERROR_NOMATCH)
+        return NULL;
+    return error_hint(error_new(ERROR_LIMIT, "'%s' takes too long to match", text),
+                      "simplify it: repeats such as .* cost most when they are nested or follow each other");
+}
+
+struct error *pattern_check(const char *text)
+{
+    CLEANUP(matcher_free) struct matcher matcher = {0};
+    return matcher_start(&matcher, (struct pattern){.text = text});
+}
+
+bool pattern_is_at(const struct call_label *label, struct pattern pattern)
+{
+    return !pattern.place || strcmp(pattern.place, label->module_name) == 0 ||
+           strcmp(pattern.place, key_text(pattern.of_modules ? label->module_key : label->key).text) == 0;
+}
+
+struct error *pattern_match(const struct shape *shape, struct pattern pattern, bool *matches)
+{
+    CLEANUP(matcher_free) struct matcher matcher = {0};
+    if (pattern.text)
+        TRY(matcher_start(&matcher, pattern));
+    for (label_id id = LABEL_HIDDEN; id < shape->labels.count; id += 2) {
+        const struct call_label *label = &shape->labels.items[id];
+        matches[id] =
+            !label->is_process && (label->module || !pattern.of_modules) && pattern_is_at(label, pattern);
+        if (matches[id] && pattern.text)
+            TRY(match_name(&matcher, pattern.text, pattern.of_modules ? label->module_name : label->name,
+                           &matches[id]));
+        matches[id | LABEL_INLINED_BIT] = matches[id];
+    }
+    return NULL;
+}
+
+char *pattern_exact(const char *name)
+{
+    byte_buffer out = {0};
+    buffer_text(&out, "^");
+    for (; *name; name++) {
+        if (strchr(".[\\()*+?{|^$", *name))
+            buffer_text(&out, "\\");
+        buffer_append(&out, name, 1);
+    }
+    buffer_append(&out, "$", 2);
+    return (char *)out.items;
 }

@@ -1,15 +1,25 @@
-// Regular expressions over the names in a call tree.
+// Regular expressions over the names of functions and modules. One may come from a URL, so the time and the
+// memory that it can take are bounded by the size of the names.
 #pragma once
 
 #include "base/error.h"
-#include "query/call_tree.h"
+#include "query/shape.h"
 
-enum pattern_subject { PATTERN_FUNCTION, PATTERN_MODULE };
+enum { PATTERN_BOUNDED_SIZE = 2000 }; // bytes; the time of a longer one is not bounded
 
-// Refuses what is not a POSIX extended regular expression.
-MUST_USE struct error *pattern_check(const char *pattern);
+struct pattern {
+    const char *text;  // NULL matches all
+    const char *place; // unless NULL, must be the module's name, or the key of what is matched
+    bool of_modules;   // a label matches if its module does
+    bool is_literal, ignores_case;
+};
 
-// Sets `matches`, which is by label and zero, for the labels that the tree uses, and `*any` if there is one.
-// The expression runs once for each function or module. A process never matches.
-MUST_USE struct error *pattern_match(const struct call_tree *tree, const char *pattern,
-                                     enum pattern_subject subject, bool *matches, bool *any);
+// Refuses what is not a regular expression.
+MUST_USE struct error *pattern_check(const char *text);
+
+// Sets `matches`, which is by label. A process never matches.
+MUST_USE struct error *pattern_match(const struct shape *shape, struct pattern pattern, bool *matches);
+bool pattern_is_at(const struct call_label *label, struct pattern pattern);
+
+// The expression that matches `name` alone. The caller frees it.
+MUST_USE char *pattern_exact(const char *name);

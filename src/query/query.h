@@ -9,16 +9,13 @@
 
 struct query;
 
-enum grain {
-    GRAIN_FUNCTION, // a node for each call of a function
-    GRAIN_LINE,     // a node for each source line
-};
-
 // Borrows `profile`, which must be finished and must not change while the query lives.
-MUST_USE struct query *query_create(const struct profile *profile, enum grain grain);
+MUST_USE struct query *query_create(const struct profile *profile, enum roots roots);
 void query_destroy(struct query *query); // accepts NULL
 
 const struct census *query_census(const struct query *query);
+// A sentence for a measure that has no weight in the whole profile.
+const char *query_why_empty(const struct query *query);
 
 static inline void query_release(struct query **query)
 {
@@ -38,10 +35,10 @@ struct answer {
     const char *measure;
     enum unit unit;
 
-    // Never inverted, and not sorted. Every node but the root has weight. Below the root come the process
-    // names, if the profile has processes, then "[cut]" or such, then the frames. The root and the processes
-    // have no self weight: a stack without frames ends in "[no stack]" or "[hidden]". The caller may
-    // change or replace it.
+    // Only from query_run. Never inverted, and not sorted. Every node but the root has weight. Below the root
+    // come the process names, if the profile has processes, then "[cut]" or such, then the frames. The root
+    // and the processes have no self weight: a stack without frames ends in "[no stack]" or "[hidden]". The
+    // caller may change or replace it.
     struct call_tree tree;
     double total;
     double unfiltered_total;      // of the measure in the whole profile
@@ -57,5 +54,17 @@ struct answer {
 // `*out` is set only on success.
 MUST_USE struct error *query_run(const struct query *query, const struct selection *selection,
                                  struct answer *out);
+// The same without the tree, which takes most of the time. Tables and branches need none.
+MUST_USE struct error *query_select(const struct query *query, const struct selection *selection,
+                                    struct answer *out);
+// An answer without samples, in a measure that the profile is known to have.
+MUST_USE struct answer query_select_nothing(const struct query *query, const char *measure);
+// The tree that query_run would have given.
+MUST_USE struct call_tree answer_tree(const struct answer *answer);
+
+// Applies one more transform to an answer without a tree. After an error the answer can only be freed.
+MUST_USE struct error *answer_transform(struct answer *answer, const struct transform *transform);
+// Of an answer without a tree. It shares what it can with the original, but may outlive it.
+MUST_USE struct answer answer_copy(const struct answer *answer);
 void answer_free(struct answer *answer); // accepts zero
 #define AUTO_ANSWER CLEANUP(answer_free)

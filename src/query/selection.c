@@ -2,14 +2,43 @@
 
 #include "base/buffer.h"
 #include "base/shell.h"
+#include "query/key.h"
 #include "query/pattern.h"
+
+static const struct {
+    const char *option;
+    enum transform_subject subject;
+    bool drops;
+} kinds[] = {
+    [TRANSFORM_FOCUS] = {"--focus", SUBJECT_FUNCTION, true},
+    [TRANSFORM_IGNORE] = {"--ignore", SUBJECT_FUNCTION, true},
+    [TRANSFORM_HIDE] = {"--hide", SUBJECT_FUNCTION, false},
+    [TRANSFORM_COLLAPSE] = {"--collapse", SUBJECT_FUNCTION, false},
+    [TRANSFORM_COLLAPSE_MODULE] = {"--collapse-module", SUBJECT_MODULE, false},
+    [TRANSFORM_FOCUS_NODE] = {"--focus-node", SUBJECT_NODE, true},
+    [TRANSFORM_HIDE_NODE] = {"--hide-node", SUBJECT_NODE, false},
+    [TRANSFORM_COLLAPSE_RECURSION] = {"--collapse-recursion", SUBJECT_NONE, false},
+    [TRANSFORM_NO_INLINE] = {"--no-inline", SUBJECT_NONE, false},
+};
+
+static struct error *check_node(enum transform_kind kind, const char *text)
+{
+    struct node_key key;
+    if (!node_key_parse(text, &key))
+        return error_hint(error_new(ERROR_USAGE, "'%s' is not the key of a node", text),
+                          "copy one from 'wick report --tree --json', or copy the viewer's command");
+    if (key.inverted && kind == TRANSFORM_HIDE_NODE)
+        return error_hint(error_new(ERROR_USAGE, "a node of an inverted tree cannot be hidden"),
+                          "hide the function, or a node of the tree that is not inverted");
+    return NULL;
+}
 
 struct error *selection_add_transform(struct selection *selection, enum transform_kind kind,
                                       const char *pattern)
 {
     if (pattern)
-        TRY(pattern_check(pattern));
-    struct transform transform = {kind, pattern};
+        TRY(kinds[kind].subject == SUBJECT_NODE ? check_node(kind, pattern) : pattern_check(pattern));
+    struct transform transform = {kind, pattern, NULL};
     VECTOR_PUSH(&selection->transforms, transform);
     if (kind == TRANSFORM_NO_INLINE) {
         // It goes first: after a collapse, an inlined frame can stand for real ones too.
@@ -22,15 +51,17 @@ struct error *selection_add_transform(struct selection *selection, enum transfor
 
 const char *transform_option(enum transform_kind kind)
 {
-    static const char *const options[] = {
-        [TRANSFORM_FOCUS] = "--focus",
-        [TRANSFORM_IGNORE] = "--ignore",
-        [TRANSFORM_HIDE] = "--hide",
-        [TRANSFORM_COLLAPSE_MODULE] = "--collapse-module",
-        [TRANSFORM_COLLAPSE_RECURSION] = "--collapse-recursion",
-        [TRANSFORM_NO_INLINE] = "--no-inline",
-    };
-    return options[kind];
+    return kinds[kind].option;
+}
+
+enum transform_subject transform_subject(enum transform_kind kind)
+{
+    return kinds[kind].subject;
+}
+
+bool transform_drops(enum transform_kind kind)
+{
+    return kinds[kind].drops;
 }
 
 static void describe_option(byte_buffer *out, const char *option, const char *value)
@@ -57,8 +88,13 @@ char *selection_describe(const struct selection *selection)
     }
     if (selection->time_text)
         describe_option(&out, "--time", selection->time_text);
-    VECTOR_EACH (transform, &selection->transforms)
+    if (selection->roots == ROOTS_BY_PID)
+        describe_option(&out, "--split-processes", NULL);
+    VECTOR_EACH (transform, &selection->transforms) {
         describe_option(&out, transform_option(transform->kind), transform->pattern);
+        if (transform->place)
+            describe_option(&out, "--in", transform->place);
+    }
     VECTOR_PUSH(&out, 0);
     return (char *)out.items;
 }

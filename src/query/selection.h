@@ -9,15 +9,24 @@ enum transform_kind {
     TRANSFORM_FOCUS,              // keeps the stacks that have a matching function
     TRANSFORM_IGNORE,             // drops them
     TRANSFORM_HIDE,               // removes matching frames; their self weight goes to the caller
+    TRANSFORM_COLLAPSE,           // removes all that a matching function calls
     TRANSFORM_COLLAPSE_MODULE,    // of consecutive frames in one matching module, keeps the outermost
+    TRANSFORM_FOCUS_NODE,         // keeps the stacks that pass through one node of the tree
+    TRANSFORM_HIDE_NODE,          // removes that node
     TRANSFORM_COLLAPSE_RECURSION, // consecutive frames of one function become one
     TRANSFORM_NO_INLINE,          // removes inlined frames
 };
 
+enum transform_subject { SUBJECT_NONE, SUBJECT_FUNCTION, SUBJECT_MODULE, SUBJECT_NODE };
+
 struct transform {
     enum transform_kind kind;
-    const char *pattern; // a POSIX extended regular expression, or NULL for the last two kinds
+    const char *pattern; // a regular expression or a node's key; NULL if it needs none
+    const char *place;   // narrows a regular expression, as pattern.h says; or NULL
 };
+
+// What a tree starts with, where the profile has processes.
+enum roots { ROOTS_BY_NAME, ROOTS_BY_PID };
 
 struct time_range {
     int64_t start, end; // nanoseconds; the end is not included, and is INT64_MAX if open
@@ -32,18 +41,24 @@ struct selection {
     const char *time_text;          // as it was typed, or NULL for all the time
     struct time_range time;
 
+    enum roots roots;                    // for query_create
     VECTOR(struct transform) transforms; // applied in order
 
     // For whoever shows a tree, with call_tree_invert: only they know how much of it they can use.
     bool invert;
+    // For whoever shows the callers or lines of a function: narrows its name, as in a transform.
+    const char *place;
 };
 
-// Refuses a pattern that is not a regular expression. TRANSFORM_NO_INLINE goes first, the others last.
+// Refuses a pattern that is not what the kind needs. TRANSFORM_NO_INLINE goes first, the others last.
 MUST_USE struct error *selection_add_transform(struct selection *selection, enum transform_kind kind,
                                                const char *pattern);
 
 // The option that asks for a transform, such as "--focus".
 const char *transform_option(enum transform_kind kind);
+enum transform_subject transform_subject(enum transform_kind kind);
+// Whether it leaves stacks out, and does not change them.
+bool transform_drops(enum transform_kind kind);
 // The filters and transforms as options, such as "--thread 7 --focus parse", or "". The caller frees it.
 MUST_USE char *selection_describe(const struct selection *selection);
 

@@ -1,24 +1,27 @@
 #include "query/shape.h"
 
-#include "query/tree_builder.h"
+enum { STACKS_AHEAD = 16 };
 
-// Where a stack ends when it starts from `root`.
+// A stack of the profile under one process, and its row among the shaper's own stacks.
 struct placement {
-    stack_id stack;
-    node_id root, node;
+    stack_id stack, root, row;
 };
 
+// The sites of one frame, outermost first, in the shaper's `frame_sites`.
+struct site_run {
+    uint32_t start, count;
+};
+
+// Frames and sites go on past the profile's tables, for the labels that are not functions.
 struct shaper {
     const struct profile *profile;
-    enum grain grain;
     struct shape shape;
-    struct tree_builder builder;
+    u32_vector site_labels, frame_sites;
+    VECTOR(struct site_run) frames;
+    frame_id no_stack;
 
-    struct index label_index;
-    u32_vector frame_labels; // each frame's labels in turn, outermost first
-    uint32_t *frame_starts;  // by frame, and one more
-
-    // Most stacks occur under one root only, so that one needs no hashing.
+    // Only where there are several roots. Most stacks occur under one, so that one needs no hashing.
+    VECTOR(struct stack) stacks;
     struct placement *first_placements; // by stack
     VECTOR(struct placement) later_placements;
     struct index later_index;
@@ -28,144 +31,205 @@ struct shaper {
 static label_id add_label_pair(struct shaper *shaper, struct call_label label)
 {
     label_id id = (label_id)shaper->shape.labels.count;
+    label.name_length = (uint32_t)strlen(label.name);
+    label.key = hash_bytes_64(label.name, label.name_length,
+                              label.module_key + label.kind * UINT64_C(2) + label.is_process);
     VECTOR_PUSH(&shaper->shape.labels, label);
     label.inlined = true;
     VECTOR_PUSH(&shaper->shape.labels, label);
     return id;
 }
 
-// A label for something that is not in the profile's table of functions.
-static label_id add_own_label(struct shaper *shaper, const char *name, bool is_process)
+// A frame for something that is not in the profile's table of functions.
+static frame_id add_own_frame(struct shaper *shaper, const char *name, bool is_process)
 {
     size_t count = shaper->shape.labels.count;
-    return add_label_pair(shaper, (struct call_label){
-                                      .name = name,
-                                      .name_length = (uint32_t)strlen(name),
-                                      .module_name = "",
-                                      .function = (function_id)(shaper->profile->functions.count + count / 2),
-                                      .kind = is_process ? CODE_UNKNOWN : CODE_MARKER,
-                                      .is_process = is_process,
-                                  });
-}
-
-static label_id site_label(struct shaper *shaper, struct site site)
-{
-    const struct profile *profile = shaper->profile;
-    if (shaper->grain == GRAIN_FUNCTION || !site.file || !site.line)
-        site.file = site.line = 0;
-    label_id inlined = site.inlined ? LABEL_INLINED_BIT : 0;
-
-    uint32_t hash = hash_pair(hash_pair(site.file, site.line), site.function);
-    INDEX_PROBE (slot, &shaper->label_index, hash) {
-        const struct call_label *known = &shaper->shape.labels.items[slot->id];
-        if (known->function == site.function && known->file == site.file && known->line == site.line)
-            return slot->id | inlined;
-    }
-    const struct function *function = &profile->functions.items[site.function];
     struct call_label label = {
-        .name = name_or_unknown(profile, function->name),
-        .module_name = profile_text(profile, profile->modules.items[function->module].name),
-        .function = site.function,
-        .module = function->module,
-        .file = site.file,
-        .line = site.line,
-        .kind = (uint8_t)function->kind,
+        .name = name,
+        .module_name = "",
+        .function = (function_id)(shaper->profile->functions.count + count / 2),
+        .kind = is_process ? CODE_UNKNOWN : CODE_MARKER,
+        .is_process = is_process,
     };
-    label.name_length = function->name ? profile->strings.items[function->name].length : strlen(UNKNOWN_NAME);
-    label_id id = add_label_pair(shaper, label);
-    index_add(&shaper->label_index, hash, id);
-    return id | inlined;
+    VECTOR_PUSH(&shaper->frames, {(uint32_t)shaper->frame_sites.count, 1});
+    VECTOR_PUSH(&shaper->frame_sites, (site_id)shaper->site_labels.count);
+    VECTOR_PUSH(&shaper->site_labels, add_label_pair(shaper, label));
+    return (frame_id)shaper->frames.count - 1;
 }
 
-static void label_frames(struct shaper *shaper)
+static uint64_t *make_module_keys(const struct profile *profile)
 {
-    const struct profile *profile = shaper->profile;
-    const struct site *sites = profile->sites.items;
-    AUTO_FREE label_id *site_labels = NEW_ARRAY(label_id, profile->sites.count);
-    for (site_id site = 1; site < profile->sites.count; site++)
-        site_labels[site] = site_label(shaper, sites[site]);
-
-    shaper->frame_starts = NEW_ARRAY(uint32_t, profile->frames.count + 1);
-    for (frame_id frame = 0; frame < profile->frames.count; frame++) {
-        size_t length = 0;
-        for (site_id site = profile->frames.items[frame].site; site; site = sites[site].caller)
-            length++;
-        label_id *labels = VECTOR_EXTEND(&shaper->frame_labels, length);
-        for (site_id site = profile->frames.items[frame].site; site; site = sites[site].caller)
-            labels[--length] = site_labels[site];
-        shaper->frame_starts[frame + 1] = (uint32_t)shaper->frame_labels.count;
+    uint64_t *keys = NEW_ARRAY(uint64_t, profile->modules.count);
+    for (module_id id = 1; id < profile->modules.count; id++) {
+        const struct module *module = &profile->modules.items[id];
+        const string_id parts[] = {module->name, module->path, module->build_id};
+        keys[id] = module->kind;
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            keys[id] = hash_bytes_64(profile_text(profile, parts[i]), profile->strings.items[parts[i]].length,
+                                     keys[id]);
     }
-    VECTOR_PUSH(&shaper->frame_labels, 0); // so that even a frame without labels has a start to read
+    return keys;
 }
 
-static node_id add_frame(struct shaper *shaper, node_id node, frame_id frame)
-{
-    for (uint32_t i = shaper->frame_starts[frame]; i < shaper->frame_starts[frame + 1]; i++)
-        node = tree_builder_child(&shaper->builder, node, shaper->frame_labels.items[i]);
-    return node;
-}
-
-// Sets the root of each thread that has samples. Returns whether they all have the same, which is `*common`.
-static bool find_roots(struct shaper *shaper, const struct census *census, node_id *roots, node_id *common)
+static void label_sites(struct shaper *shaper)
 {
     const struct profile *profile = shaper->profile;
-    *common = 0;
-    if (profile->processes.count == 1)
-        return true;
+    AUTO_FREE uint64_t *module_keys = make_module_keys(profile);
+    for (function_id id = 0; id < profile->functions.count; id++) {
+        const struct function *function = &profile->functions.items[id];
+        add_label_pair(
+            shaper, (struct call_label){
+                        .name = name_or_unknown(profile, function->name),
+                        .module_name = profile_text(profile, profile->modules.items[function->module].name),
+                        .function = id,
+                        .module = function->module,
+                        .module_key = module_keys[function->module],
+                        .kind = (uint8_t)function->kind,
+                    });
+    }
+    for (site_id id = 0; id < profile->sites.count; id++)
+        shaper->site_labels.items[id] = site_label(&profile->sites.items[id]);
+}
 
-    AUTO_FREE node_id *root_of_name = NEW_ARRAY(node_id, profile->strings.count);
-    size_t count = 0;
-    for (thread_id thread = 0; thread < profile->threads.count; thread++) {
+static void list_frame_sites(struct shaper *shaper)
+{
+    const struct site *sites = shaper->profile->sites.items;
+    VECTOR_EACH (frame, &shaper->profile->frames) {
+        uint32_t count = 1;
+        for (site_id site = frame->site; sites[site].caller; site = sites[site].caller)
+            count++;
+        VECTOR_PUSH(&shaper->frames, {(uint32_t)shaper->frame_sites.count, count});
+        site_id *run = VECTOR_EXTEND(&shaper->frame_sites, count);
+        for (site_id site = frame->site; count; site = sites[site].caller)
+            run[--count] = site;
+    }
+}
+
+// The frame of each thread's process, or 0 if it has no samples. `*count` is how many differ.
+static frame_id *find_roots(struct shaper *shaper, const struct census *census, enum roots roots,
+                            size_t *count)
+{
+    const struct profile *profile = shaper->profile;
+    frame_id *frames = NEW_ARRAY(frame_id, profile->threads.count);
+    struct index known = {0}; // of threads, plus one
+    for (thread_id thread = 0; thread < profile->threads.count && profile->processes.count > 1; thread++) {
         if (!census->thread_sampled[thread])
             continue;
-        string_id name = profile->processes.items[profile->threads.items[thread].process].name;
-        if (!root_of_name[name]) {
-            label_id label = add_own_label(shaper, name_or_unknown(profile, name), true);
-            *common = root_of_name[name] = tree_builder_child(&shaper->builder, 0, label);
-            count++;
+        struct process process = profile->processes.items[profile->threads.items[thread].process];
+        uint32_t hash = hash_pair(process.name, roots == ROOTS_BY_PID ? process.pid : 0);
+        INDEX_PROBE (slot, &known, hash) {
+            struct process other = profile->processes.items[profile->threads.items[slot->id - 1].process];
+            if (other.name == process.name && (roots == ROOTS_BY_NAME || other.pid == process.pid))
+                frames[thread] = frames[slot->id - 1];
         }
-        roots[thread] = root_of_name[name];
+        if (frames[thread])
+            continue;
+        const char *name = name_or_unknown(profile, process.name);
+        if (roots == ROOTS_BY_PID) {
+            AUTO_FREE char *numbered = text_format("%s (%u)", name, process.pid);
+            name = arena_text(&shaper->shape.names, numbered, strlen(numbered));
+        }
+        frames[thread] = add_own_frame(shaper, name, true);
+        index_add(&known, hash, thread + 1);
     }
-    return count <= 1;
+    *count = known.count;
+    index_free(&known);
+    return frames;
 }
 
-// A sample's weight never rests on the root itself.
-static node_id resting_node(struct shaper *shaper, node_id root, node_id node)
+// Puts the frame's calls at `place` and after it, and returns the innermost.
+static inline node_id put_frame(struct shaper *shaper, frame_id frame, node_id parent, node_id place)
 {
-    return node == root ? tree_builder_child(&shaper->builder, root, LABEL_NO_STACK) : node;
+    struct site_run run = shaper->frames.items[frame];
+    for (uint32_t i = 0; i < run.count; i++, parent = place++) {
+        shaper->shape.site[place] = shaper->frame_sites.items[run.start + i];
+        shaper->shape.parent[place] = parent;
+    }
+    return parent;
 }
 
-static void place_stacks(struct shaper *shaper, node_id root)
+// A stack's last node, and the place for its next child.
+struct seat {
+    node_id node, next;
+};
+
+// Lays the stacks out below node `root`, from node `first` on. The caller frees the result, which is by
+// stack.
+static struct seat *lay_out(struct shaper *shaper, const struct stack *stacks, size_t count, node_id root,
+                            node_id first)
+{
+    struct shape *shape = &shaper->shape;
+    // Until a stack has its place, `node` is the number of nodes that it takes, with all below it.
+    struct seat *seats = NEW_ARRAY(struct seat, count);
+    uint64_t node_count = first;
+    for (size_t id = count - 1; id; id--) {
+        __builtin_prefetch(&seats[stacks[id - MIN(id, STACKS_AHEAD)].parent]);
+        uint32_t own = shaper->frames.items[stacks[id].frame].count;
+        node_count += own;
+        seats[id].node += own;
+        seats[stacks[id].parent].node += seats[id].node;
+    }
+    memory_checked(node_count < UINT32_MAX ? seats : NULL);
+    shape->count = (node_id)node_count;
+    shape->parent = NEW_ARRAY(node_id, shape->count);
+    shape->site = NEW_ARRAY(site_id, shape->count);
+
+    // Finding the places and filling them are apart, so that each can fetch ahead.
+    AUTO_FREE struct seat *starts = NEW_ARRAY(struct seat, count + STACKS_AHEAD); // the parent, and the place
+    seats[0] = (struct seat){root, first};
+    for (size_t id = 1; id < count; id++) {
+        __builtin_prefetch(&seats[stacks[MIN(id + STACKS_AHEAD, count - 1)].parent]);
+        struct seat *parent = &seats[stacks[id].parent];
+        starts[id] = *parent;
+        node_id after = parent->next + shaper->frames.items[stacks[id].frame].count;
+        parent->next += seats[id].node;
+        seats[id] = (struct seat){after - 1, after};
+    }
+    for (size_t id = 1; id < count; id++) {
+        __builtin_prefetch(&shape->site[starts[id + STACKS_AHEAD].next], 1);
+        __builtin_prefetch(&shape->parent[starts[id + STACKS_AHEAD].next], 1);
+        put_frame(shaper, stacks[id].frame, starts[id].node, starts[id].next);
+    }
+    return seats;
+}
+
+// All samples are under `process`, or under the root if that is 0, so the profile's own stacks will do.
+static void place_under_one_root(struct shaper *shaper, frame_id process)
 {
     const struct profile *profile = shaper->profile;
-    node_id *nodes = shaper->shape.node_of_stack = NEW_ARRAY(node_id, profile->stacks.count);
-    nodes[0] = root;
-    for (stack_id id = 1; id < profile->stacks.count; id++) {
-        const struct stack *stack = &profile->stacks.items[id];
-        if (id + NODES_AHEAD < profile->stacks.count) {
-            label_id label = shaper->frame_labels.items[shaper->frame_starts[stack[NODES_AHEAD].frame]];
-            tree_builder_expect(&shaper->builder, nodes[stack[NODES_AHEAD].parent], label);
-            tree_builder_expect_soon(&shaper->builder, nodes[stack[NODES_AHEAD / 2].parent]);
-        }
-        nodes[id] = add_frame(shaper, nodes[stack->parent], stack->frame);
+    node_id root = process ? 1 : 0;
+    AUTO_FREE struct seat *seats =
+        lay_out(shaper, profile->stacks.items, profile->stacks.count, root, root + 2);
+    if (process)
+        put_frame(shaper, process, 0, root);
+    seats[0].node = put_frame(shaper, shaper->no_stack, root, root + 1);
+
+    const struct sample *samples = profile->samples.items;
+    for (size_t i = 0, count = profile->samples.count; i < count; i++) {
+        __builtin_prefetch(&seats[samples[MIN(i + SAMPLES_AHEAD, count - 1)].stack]);
+        shaper->shape.node_of_sample[i] = seats[samples[i].stack].node;
     }
-    for (stack_id id = 0; id < profile->stacks.count; id++)
-        nodes[id] = resting_node(shaper, root, nodes[id]);
 }
 
-// Returns 0 if the stack has no place under that root yet.
-static node_id find_placement(const struct shaper *shaper, node_id root, stack_id stack)
+static stack_id add_stack(struct shaper *shaper, stack_id parent, frame_id frame)
+{
+    VECTOR_PUSH(&shaper->stacks, {parent, frame});
+    return (stack_id)shaper->stacks.count - 1;
+}
+
+// Returns 0 if the stack has no row under that root yet.
+static stack_id find_placement(const struct shaper *shaper, stack_id root, stack_id stack)
 {
     const struct placement *first = &shaper->first_placements[stack];
     if (!stack)
         return root;
     if (first->root == root || !first->root)
-        return first->node;
+        return first->row;
     uint32_t hash = hash_pair(root, stack);
     INDEX_PROBE (slot, &shaper->later_index, hash) {
         const struct placement *later = &shaper->later_placements.items[slot->id - 1];
         if (later->root == root && later->stack == stack)
-            return later->node;
+            return later->row;
     }
     return 0;
 }
@@ -181,72 +245,100 @@ static void add_placement(struct shaper *shaper, struct placement placement)
               (uint32_t)shaper->later_placements.count);
 }
 
-static node_id place_stack(struct shaper *shaper, node_id root, stack_id stack)
+static stack_id place_stack(struct shaper *shaper, stack_id root, stack_id stack)
 {
     const struct stack *stacks = shaper->profile->stacks.items;
-    node_id node = find_placement(shaper, root, stack);
-    for (; !node; node = find_placement(shaper, root, stack)) {
+    stack_id row = find_placement(shaper, root, stack);
+    for (; !row; row = find_placement(shaper, root, stack)) {
         VECTOR_PUSH(&shaper->unplaced, stack);
         stack = stacks[stack].parent;
     }
     while (shaper->unplaced.count) {
         stack = shaper->unplaced.items[--shaper->unplaced.count];
-        node = add_frame(shaper, node, stacks[stack].frame);
-        add_placement(shaper, (struct placement){stack, root, node});
+        row = add_stack(shaper, row, stacks[stack].frame);
+        add_placement(shaper, (struct placement){stack, root, row});
     }
-    return resting_node(shaper, root, node);
+    return row;
 }
 
-static void place_samples(struct shaper *shaper, const node_id *roots)
+// Copies each stack under each root that has it. A root's row is followed by that of its "[no stack]".
+static void place_under_many_roots(struct shaper *shaper, const frame_id *processes)
 {
     const struct profile *profile = shaper->profile;
     const struct sample *samples = profile->samples.items;
-    node_id *nodes = shaper->shape.node_of_sample = NEW_ARRAY(node_id, profile->samples.count);
+    size_t count = profile->samples.count;
+    uint32_t *places = shaper->shape.node_of_sample; // rows at first
+    AUTO_FREE stack_id *root_of_frame = NEW_ARRAY(stack_id, shaper->frames.count);
     shaper->first_placements = NEW_ARRAY(struct placement, profile->stacks.count);
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        if (i + SAMPLES_AHEAD < profile->samples.count)
-            __builtin_prefetch(&shaper->first_placements[samples[i + SAMPLES_AHEAD].stack]);
-        node_id root = roots[samples[i].thread];
-        const struct placement *first = &shaper->first_placements[samples[i].stack];
-        nodes[i] = first->root == root && first->node != root ? first->node
-                                                              : place_stack(shaper, root, samples[i].stack);
+    add_stack(shaper, 0, 0);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&shaper->first_placements[samples[MIN(i + SAMPLES_AHEAD, count - 1)].stack]);
+        stack_id *root = &root_of_frame[processes[samples[i].thread]];
+        if (!*root) {
+            *root = add_stack(shaper, 0, processes[samples[i].thread]);
+            add_stack(shaper, *root, shaper->no_stack);
+        }
+        places[i] = samples[i].stack ? place_stack(shaper, *root, samples[i].stack) : *root + 1;
     }
     free(shaper->first_placements);
     VECTOR_FREE(&shaper->later_placements);
     index_free(&shaper->later_index);
     VECTOR_FREE(&shaper->unplaced);
+
+    AUTO_FREE struct seat *seats = lay_out(shaper, shaper->stacks.items, shaper->stacks.count, 0, 1);
+    VECTOR_FREE(&shaper->stacks);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&seats[places[i + SAMPLES_AHEAD]]);
+        places[i] = seats[places[i]].node;
+    }
 }
 
-struct shape shape_build(const struct profile *profile, const struct census *census, enum grain grain)
+static void finish_nodes(struct shaper *shaper)
 {
-    struct shaper shaper = {.profile = profile, .grain = grain};
-    shaper.builder.tree = tree_start(&(struct call_tree){0}, profile->stacks.count + 2);
-    index_reserve(&shaper.builder.later_children, profile->stacks.count / 2);
-    add_own_label(&shaper, "", false);
-    add_own_label(&shaper, "[hidden]", false);
-    add_own_label(&shaper, "[no stack]", false);
-    label_frames(&shaper);
+    struct shape *shape = &shaper->shape;
+    shape->label = NEW_ARRAY(label_id, shape->count);
+    shape->end = NEW_ARRAY(node_id, shape->count);
+    for (node_id id = shape->count - 1; id; id--) {
+        shape->label[id] = shaper->site_labels.items[shape->site[id]];
+        if (shape->site[id] >= shaper->profile->sites.count)
+            shape->site[id] = 0;
+        node_id end = shape->end[id] = MAX(shape->end[id], id + 1);
+        shape->end[shape->parent[id]] = MAX(shape->end[shape->parent[id]], end);
+    }
+}
 
-    AUTO_FREE node_id *roots = NEW_ARRAY(node_id, profile->threads.count);
-    node_id common_root;
-    if (find_roots(&shaper, census, roots, &common_root))
-        place_stacks(&shaper, common_root);
+struct shape shape_build(const struct profile *profile, const struct census *census, enum roots roots)
+{
+    struct shaper shaper = {.profile = profile};
+    shaper.shape.node_of_sample = NEW_ARRAY(node_id, profile->samples.count + SAMPLES_AHEAD);
+    VECTOR_COVER(&shaper.site_labels, profile->sites.count);
+    list_frame_sites(&shaper);
+    add_own_frame(&shaper, "", false);
+    add_own_frame(&shaper, "[hidden]", false);
+    shaper.no_stack = add_own_frame(&shaper, "[no stack]", false);
+    label_sites(&shaper);
+
+    size_t root_count;
+    AUTO_FREE frame_id *processes = find_roots(&shaper, census, roots, &root_count);
+    if (root_count > 1)
+        place_under_many_roots(&shaper, processes);
     else
-        place_samples(&shaper, roots);
+        place_under_one_root(&shaper, root_count ? (frame_id)shaper.frames.count - 1 : 0);
+    finish_nodes(&shaper);
 
-    shaper.shape.tree = tree_builder_finish(&shaper.builder);
-    shaper.shape.tree.labels = shaper.shape.labels.items;
-    shaper.shape.tree.label_count = shaper.shape.labels.count;
-    index_free(&shaper.label_index);
-    VECTOR_FREE(&shaper.frame_labels);
-    free(shaper.frame_starts);
+    VECTOR_FREE(&shaper.site_labels);
+    VECTOR_FREE(&shaper.frame_sites);
+    VECTOR_FREE(&shaper.frames);
     return shaper.shape;
 }
 
 void shape_free(struct shape *shape)
 {
-    call_tree_free(&shape->tree);
-    VECTOR_FREE(&shape->labels);
-    free(shape->node_of_stack);
+    free(shape->parent);
+    free(shape->end);
+    free(shape->label);
+    free(shape->site);
     free(shape->node_of_sample);
+    VECTOR_FREE(&shape->labels);
+    arena_free(&shape->names);
 }

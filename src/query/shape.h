@@ -1,28 +1,41 @@
-// The call tree of a whole profile, without weights, and the way from a sample to its node. This is where
-// frames become chains of inlined calls and processes get their roots, once for all selections.
+// All of a profile's stacks as one tree without weights, laid out depth first, and the way from a sample to
+// its node. This is where frames become chains of inlined calls and processes get their roots.
+//
+// Nothing is merged here: two calls of a function from different lines are two nodes. So it is built without
+// hashing, serves functions and lines alike, and every pass over it reads memory in order.
 #pragma once
 
+#include "query/call_tree.h"
 #include "query/census.h"
-#include "query/query.h"
 
 // Labels come in pairs that differ only in `inlined`, which is the id's lowest bit.
-enum { LABEL_INLINED_BIT = 1, LABEL_HIDDEN = 2, LABEL_NO_STACK = 4 };
+enum { LABEL_INLINED_BIT = 1, LABEL_HIDDEN = 2, LABEL_NO_STACK = 4, LABEL_FIRST_FUNCTION = 6 };
+
+static inline label_id site_label(const struct site *site)
+{
+    return LABEL_FIRST_FUNCTION + 2 * site->function + (site->inlined ? LABEL_INLINED_BIT : 0);
+}
 
 // A pass over the samples fetches what it will need this far ahead, since stacks come in no order.
-enum { SAMPLES_AHEAD = 32 };
+enum { SAMPLES_AHEAD = 48 };
 
 // The name of a process, thread or module that the profile does not give.
 #define UNKNOWN_NAME "[unknown]"
 
 struct shape {
-    struct call_tree tree;
+    node_id count; // node 0 is the root
+    // By node. The nodes below one are the next ones, up to its `end`.
+    node_id *parent, *end;
+    label_id *label;
+    site_id *site;
+
+    node_id *node_of_sample; // with SAMPLES_AHEAD zeros after the last
     VECTOR(struct call_label) labels;
-    // One of these is set: the first while all samples are under one root, so that the stack is enough.
-    node_id *node_of_stack, *node_of_sample;
+    struct arena names;
 };
 
 MUST_USE struct shape shape_build(const struct profile *profile, const struct census *census,
-                                  enum grain grain);
+                                  enum roots roots);
 void shape_free(struct shape *shape);
 
 static inline const char *name_or_unknown(const struct profile *profile, string_id name)

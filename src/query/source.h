@@ -1,8 +1,11 @@
-// The inside of a query and of an answer, for the files of the query layer that go back to the samples.
+// The inside of a query and of an answer, for the files that go back to the samples or the shape.
 #pragma once
 
 #include "query/filter.h"
-#include "query/shape.h"
+#include "query/lens.h"
+#include "query/query.h"
+
+#include <stdatomic.h>
 
 struct query {
     const struct profile *profile;
@@ -10,29 +13,50 @@ struct query {
     struct shape shape;
 };
 
-struct answer_source {
-    const struct query *query;
+// The samples that pass a selection's filters. Copies of an answer share this and the weights.
+struct chosen {
+    atomic_size_t owners;
     struct filter filter;
-    // For each node of the shape that has chosen samples: the answer's node that has their weight, or 0.
-    node_id *landings;
-    bool drops_stacks; // whether a transform may have
+    // By class. A class that does not pass has 0 in both.
+    double *class_weights; // of one sample
+    size_t *class_counts;
 };
 
-// Whether any sample of a block of the census can pass the filter.
-static inline bool source_needs_block(const struct answer_source *source, size_t block)
+// By node of the shape. A hidden node keeps its own.
+struct weights {
+    atomic_size_t owners;
+    double *self, *total;
+};
+
+struct answer_source {
+    const struct query *query;
+    struct chosen *chosen;
+    struct weights *weights;
+    struct lens lens;
+};
+
+// By class: one sample's weight, or 0 if the class does not pass. The caller frees it.
+MUST_USE double *filter_class_weights(const struct query *query, const struct filter *filter);
+
+// Sets `chosen`, which has its filter, and `weights`.
+void source_weigh(struct answer_source *source);
+// Leaves out of the weights the stacks that the lens drops.
+void source_drop(struct answer_source *source);
+void source_release(struct answer_source *source);
+
+// By class: how many samples the answer includes. The caller frees it.
+MUST_USE size_t *source_count_kept(const struct answer_source *source);
+struct quality_tally source_tally(const struct answer_source *source, const size_t *class_counts);
+
+// The weight of the stacks that pass through a node that is shown or bare.
+static inline double source_total(const struct answer_source *source, node_id id)
 {
-    struct time_range times = source->query->census.blocks.items[block];
-    return times.start <= source->filter.time.end && times.end >= source->filter.time.start;
+    return lens_shows(&source->lens, id) ? source->weights->total[id] : source->weights->self[id];
 }
 
-// Whether the answer includes sample `index`.
-static inline bool source_keeps(const struct answer_source *source, size_t index)
-{
-    const struct shape *shape = &source->query->shape;
-    const struct sample *sample = &source->query->profile->samples.items[index];
-    if (!filter_passes(&source->filter, sample))
-        return false;
-    return !source->drops_stacks ||
-           source->landings[shape->node_of_stack ? shape->node_of_stack[sample->stack]
-                                                 : shape->node_of_sample[index]];
-}
+// Whether a stack with weight has one of the matches that a lens found.
+bool source_has_weight(const struct answer_source *source, const uint8_t *found);
+
+// Merges the nodes that the lens shows. With `found`, only the stacks that have a match, each up to its
+// first.
+MUST_USE struct call_tree source_tree(const struct answer_source *source, const uint8_t *found);

@@ -2,7 +2,6 @@
 
 #include "query/choices.h"
 #include "query/source.h"
-#include "query/tree_builder.h"
 
 // What makes labels or samples one row.
 struct row_key {
@@ -40,39 +39,57 @@ static uint32_t find_label_row(struct row_finder *finder, const struct profile *
 {
     struct table *table = finder->table;
     bool as_module = table->kind == TABLE_MODULE && label->kind != CODE_MARKER;
-    bool as_line = table->kind == TABLE_LINE && label->file;
-    uint32_t place = find_row(finder, as_module ? (struct row_key){0, label->module, 0}
-                                      : as_line ? (struct row_key){0, label->file, label->line}
+    uint32_t place = find_row(finder, as_module ? (struct row_key){0, label->module, 1}
                                                 : (struct row_key){label->function, 0, 0});
     struct table_row *row = &table->rows.items[place];
-    if (row->name)
-        return place;
-    row->label = label;
-    if (as_module)
-        row->name = name_or_unknown(profile, profile->modules.items[label->module].name);
-    else if (as_line)
-        row->name = keep_name(table, text_format("%s:%u", profile_text(profile, label->file), label->line));
-    else
-        row->name = label->name;
+    if (!row->name) {
+        row->label = label;
+        row->name =
+            as_module ? name_or_unknown(profile, profile->modules.items[label->module].name) : label->name;
+    }
     return place;
 }
 
-// A node adds its total to its row only if no node above it has the same row.
-static void sum_totals(const struct call_tree *tree, const uint32_t *row_of_label, struct table *table)
+struct label_sum {
+    double self, total;
+    uint32_t group; // the first label of its function or module
+    node_id counted_until;
+};
+
+static struct label_sum *start_label_sums(const struct answer *answer, enum table_kind kind)
 {
-    const struct call_node *nodes = tree->nodes.items;
-    size_t count = tree->nodes.count;
-    AUTO_FREE struct visit *visits = tree_visits(tree);
-    AUTO_FREE uint32_t *counted_until = NEW_ARRAY(uint32_t, table->rows.count);
-    for (uint32_t place = 1; place < count; place++) {
-        __builtin_prefetch(&nodes[visits[MIN(place + NODES_AHEAD, count - 1)].id]);
-        const struct call_node *node = &nodes[visits[place].id];
-        uint32_t row = row_of_label[node->label];
-        if (place >= counted_until[row]) {
-            counted_until[row] = visits[place].end;
-            table->rows.items[row].total += node->total;
+    const struct shape *shape = answer->source->lens.shape;
+    struct label_sum *sums = NEW_ARRAY(struct label_sum, shape->labels.count);
+    AUTO_FREE label_id *first_of_module = NEW_ARRAY(label_id, answer->profile->modules.count);
+    for (label_id id = 0; id < shape->labels.count; id++) {
+        const struct call_label *label = &shape->labels.items[id];
+        sums[id].group = id & ~LABEL_INLINED_BIT;
+        if (kind == TABLE_MODULE && label->kind != CODE_MARKER && !label->is_process) {
+            label_id *first = &first_of_module[label->module];
+            sums[id].group = *first = *first ? *first : id;
         }
     }
+    return sums;
+}
+
+// A node adds its total only if no node above it is of the same group.
+static void sum_labels(const struct answer_source *source, struct label_sum *sums)
+{
+    const struct lens lens = source->lens;
+    const double *self = source->weights->self, *total = source->weights->total;
+    const node_id *end = lens.shape->end;
+    const label_id *labels = lens.shape->label;
+    for (node_id id = 1, count = lens.shape->count; id < count; id++) {
+        if (!lens_shows(&lens, id)) {
+            sums[lens_label(&lens, lens_landing(&lens, id))].self += self[id];
+            continue;
+        }
+        struct label_sum *own = &sums[labels[id]], *group = &sums[own->group];
+        own->self += self[id];
+        own->total += total[id] * (id >= group->counted_until);
+        group->counted_until = MAX(group->counted_until, end[id]);
+    }
+    sums[LABEL_HIDDEN].total = sums[LABEL_HIDDEN].self;
 }
 
 static bool is_nameless(const struct call_label *label)
@@ -84,46 +101,32 @@ static bool is_nameless(const struct call_label *label)
 
 static void group_labels(const struct answer *answer, struct row_finder *finder)
 {
-    const struct call_tree *tree = &answer->tree;
-    struct table *table = finder->table;
-    AUTO_FREE double *self = NEW_ARRAY(double, tree->label_count);
-    AUTO_FREE bool *used = NEW_ARRAY(bool, tree->label_count);
-    VECTOR_EACH (node, &tree->nodes) {
-        self[node->label] += node->self;
-        used[node->label] = true;
-    }
-
-    // Row 0 takes the processes, and is removed.
-    find_row(finder, (struct row_key){UINT32_MAX, 0, 0});
-    AUTO_FREE uint32_t *row_of_label = NEW_ARRAY(uint32_t, tree->label_count);
-    for (label_id id = 1; id < tree->label_count; id++) {
-        if (!used[id] || tree->labels[id].is_process)
+    const struct shape *shape = answer->source->lens.shape;
+    AUTO_FREE struct label_sum *sums = start_label_sums(answer, finder->table->kind);
+    sum_labels(answer->source, sums);
+    for (label_id id = 1; id < shape->labels.count; id++) {
+        const struct call_label *label = &shape->labels.items[id];
+        if ((sums[id].total <= 0 && sums[id].self <= 0) || label->is_process)
             continue;
-        row_of_label[id] = find_label_row(finder, answer->profile, &tree->labels[id]);
-        struct table_row *row = &table->rows.items[row_of_label[id]];
-        row->self += self[id];
-        row->nameless += is_nameless(&tree->labels[id]) ? self[id] : 0;
-        if (self[id] > self[row->label - tree->labels])
-            row->label = &tree->labels[id];
+        uint32_t place = find_label_row(finder, answer->profile, label);
+        struct table_row *row = &finder->table->rows.items[place];
+        row->self += sums[id].self;
+        row->total += sums[id].total;
+        row->nameless += is_nameless(label) ? sums[id].self : 0;
+        if (sums[id].self > sums[row->label - shape->labels.items].self)
+            row->label = label;
     }
-    sum_totals(tree, row_of_label, table);
-    table->rows.items[0] = table->rows.items[--table->rows.count];
 }
 
 // The chosen weight of each CPU or thread. The caller frees it.
 static double *sum_samples_by(const struct answer *answer, bool by_cpu)
 {
-    const struct profile *profile = answer->profile;
-    double *sums = NEW_ARRAY(double, by_cpu ? NO_CPU + 1 : profile->threads.count);
-    for (size_t start = 0; start < profile->samples.count; start += CENSUS_BLOCK_SIZE) {
-        if (!source_needs_block(answer->source, start / CENSUS_BLOCK_SIZE))
-            continue;
-        for (size_t i = start; i < MIN(start + CENSUS_BLOCK_SIZE, profile->samples.count); i++) {
-            const struct sample *sample = &profile->samples.items[i];
-            if (source_keeps(answer->source, i))
-                sums[by_cpu ? sample->cpu : sample->thread] +=
-                    filter_weight(&answer->source->filter, profile, sample);
-        }
+    const struct answer_source *source = answer->source;
+    double *sums = NEW_ARRAY(double, by_cpu ? NO_CPU + 1 : answer->profile->threads.count);
+    AUTO_FREE size_t *counts = source_count_kept(source);
+    for (size_t id = 0; id < source->query->census.classes.count; id++) {
+        const struct sample *like = &source->query->census.classes.items[id].like;
+        sums[by_cpu ? like->cpu : like->thread] += source->chosen->class_weights[id] * (double)counts[id];
     }
     return sums;
 }
@@ -183,6 +186,10 @@ struct error *table_make(const struct answer *answer, enum table_kind kind, stru
                                     answer->profile->format, missing),
                           "use --by function, or make a profile with 'wick record'");
 
+    if (kind == TABLE_LINE) {
+        *out = table_of_lines(answer, NULL);
+        return NULL;
+    }
     *out = (struct table){.kind = kind, .total = answer->total};
     struct row_finder finder = {.table = out};
     VECTOR_RESERVE(&finder.keys, 1);

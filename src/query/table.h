@@ -5,7 +5,7 @@
 
 enum table_kind {
     TABLE_FUNCTION,
-    TABLE_LINE, // needs a query of GRAIN_LINE
+    TABLE_LINE,
     TABLE_MODULE,
     TABLE_PROCESS,
     TABLE_THREAD,
@@ -19,6 +19,8 @@ struct table_row {
     double nameless; // the part of `self` in code without a name
     // For functions, lines and modules: the label that gave the row most self weight, or else any of its own.
     const struct call_label *label;
+    string_id file; // with `line`, for lines; 0 for a function without them
+    uint32_t line;
     const char *process; // for threads
     uint32_t pid, tid;   // for processes and threads
     uint32_t cpu;        // for CPUs; may be NO_CPU
@@ -34,6 +36,8 @@ struct table {
 
 // Refuses to group by what the profile does not have. `*out` is set only on success.
 MUST_USE struct error *table_make(const struct answer *answer, enum table_kind kind, struct table *out);
+// The lines of the functions whose labels are set in `matches`, or of all if it is NULL.
+MUST_USE struct table table_of_lines(const struct answer *answer, const bool *matches);
 // Orders the rows by self weight, then total, then name.
 void table_sort(struct table *table);
 void table_free(struct table *table); // accepts zero

@@ -32,50 +32,6 @@ void tree_sum(struct call_tree *tree)
         nodes[nodes[id].parent].total += nodes[id].total;
 }
 
-struct call_tree tree_weigh(const struct call_tree *shape, const double *self, node_id *new_ids)
-{
-    const struct call_node *nodes = shape->nodes.items;
-    size_t count = shape->nodes.count, kept = 1;
-
-    memset(new_ids, 0, count * sizeof *new_ids);
-    for (size_t id = count - 1; id; id--)
-        if (new_ids[id] || self[id] > 0) {
-            new_ids[id] = new_ids[nodes[id].parent] = 1;
-            kept++;
-        }
-
-    struct call_tree tree = tree_start(shape, kept);
-    new_ids[0] = 0;
-    for (size_t id = 1; id < count; id++)
-        if (new_ids[id]) {
-            new_ids[id] = tree_append(&tree, new_ids[nodes[id].parent], nodes[id].label);
-            VECTOR_LAST(&tree.nodes).self = self[id];
-        }
-    tree_sum(&tree);
-    return tree;
-}
-
-struct visit *tree_visits(const struct call_tree *tree)
-{
-    const struct call_node *nodes = tree->nodes.items;
-    size_t count = tree->nodes.count;
-    // First how many nodes lie below each; then, once it has its place, the place for its next child.
-    AUTO_FREE uint32_t *room = NEW_ARRAY(uint32_t, count);
-    for (size_t id = count - 1; id; id--)
-        room[nodes[id].parent] += room[id] + 1;
-
-    struct visit *visits = NEW_ARRAY(struct visit, count);
-    visits[0].end = (uint32_t)count;
-    room[0] = 1;
-    for (node_id id = 1; id < count; id++) {
-        uint32_t place = room[nodes[id].parent], end = place + room[id] + 1;
-        visits[place] = (struct visit){id, end};
-        room[nodes[id].parent] = end;
-        room[id] = place + 1;
-    }
-    return visits;
-}
-
 node_id tree_builder_child(struct tree_builder *builder, node_id parent, label_id label)
 {
     const struct call_node *nodes = builder->tree.nodes.items;

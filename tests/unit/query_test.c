@@ -35,7 +35,7 @@ static void inverts_recursion_that_has_weight_at_every_depth(void **state)
     (void)state;
     enum { DEPTH = 100000 };
     AUTO_PROFILE struct profile *profile = recursion(DEPTH);
-    AUTO_QUERY struct query *query = query_create(profile, GRAIN_FUNCTION);
+    AUTO_QUERY struct query *query = query_create(profile, ROOTS_BY_NAME);
     AUTO_ANSWER struct answer answer = {0};
     assert_null(query_run(query, &(struct selection){0}, &answer));
 
@@ -56,7 +56,7 @@ static void one_query_answers_selections_independently(void **state)
 {
     (void)state;
     AUTO_PROFILE struct profile *profile = recursion(10);
-    AUTO_QUERY struct query *query = query_create(profile, GRAIN_FUNCTION);
+    AUTO_QUERY struct query *query = query_create(profile, ROOTS_BY_NAME);
     AUTO_SELECTION struct selection collapsing = {0};
     assert_null(selection_add_transform(&collapsing, TRANSFORM_COLLAPSE_RECURSION, NULL));
     AUTO_ANSWER struct answer collapsed = {0};

@@ -44,6 +44,7 @@ export type Transform =
   | `collapse-module:${ModuleKey}` // C
   | `focus-node:${NodeKey}` // F: a node of a whole graph, inverted or not, or of the chart
   | `hide-node:${NodeKey}` // M: the same, but not inverted
+  | `${"focus" | "drop" | "hide" | "collapse" | "collapse-module"}-re:${string}` // as on the command line
   | "collapse-recursion" // r
   | "no-inline";
 
@@ -63,7 +64,7 @@ export interface Selection {
   transform?: Transform[];
 }
 
-/** Part of a function's name in any case or, with `regex`, a POSIX extended regular expression. */
+/** Part of a function's name in any case or, with `regex`, a regular expression, in any case too. */
 export interface Searching {
   search?: string;
   regex?: boolean;
@@ -93,11 +94,11 @@ export interface Empty {
   transform: number | null;
 }
 
-/** What every answer about a selection has. If `empty` is set, its lists are empty and its figures 0. */
+/** What every answer about a selection has. If `empty` is set, the view has nothing to draw. */
 export interface Answer {
   measure: string;
   unit: Unit;
-  /** The selection's weight, which shares are of. */
+  /** The selection's weight, which shares are of. For `tracks` and `timeline` the profile's, for `chart` what is in view. */
   total: number;
   empty: Empty | null;
 }
@@ -105,7 +106,7 @@ export interface Answer {
 export interface Frame {
   /** Cut at 500 bytes, with "…"; the `function` request gives all of it. */
   name: string;
-  /** Null for a process. */
+  /** Null for a process, and for "[no caller]". */
   function: FunctionKey | null;
   module: string | null;
   module_key: ModuleKey | null;
@@ -115,7 +116,7 @@ export interface Frame {
   match: boolean;
 }
 
-/** As in `wick info --json`. */
+/** As in `wick report --json`. */
 export interface Trust {
   samples: number;
   lost: number;
@@ -143,7 +144,7 @@ export interface Overview extends Answer, Trust {
 }
 
 /**
- * The timeline's rows, as a virtual list: processes heaviest first, each followed by its threads if it is open;
+ * The timeline's rows, as a virtual list: processes heaviest first, each followed by its threads if it is open and has several;
  * or CPUs by number. Weights are of the whole run, so that rows stay in place while the selection changes.
  */
 export interface TracksRequest extends Page {
@@ -153,6 +154,8 @@ export interface TracksRequest extends Page {
   /** Processes are open unless `folded`; those in `toggle` are the other way. */
   folded?: boolean;
   toggle?: TrackKey[];
+  /** Leaves these rows out; a process takes its threads along. */
+  hide?: TrackKey[];
   /** Keeps the rows with this in their name or id, in any case, and the processes of such threads. */
   filter?: string;
   /** Gives these rows alone, in this order: for pinned tracks. */
@@ -161,7 +164,8 @@ export interface TracksRequest extends Page {
 
 export interface Track {
   key: TrackKey;
-  kind: "process" | "thread" | "cpu";
+  /** "idle" stands for two or more threads with under 1% of their process's heaviest; its key is "i" and the pid. */
+  kind: "process" | "thread" | "cpu" | "idle";
   /** The pid, tid or CPU number. */
   id: number;
   /** Of a process that ran several programs, the heaviest. */
@@ -264,7 +268,7 @@ export interface Chart extends Answer {
     /** A place in `frames`. */
     frame: number[];
     node: NodeKey[];
-    /** Of the samples drawn as this box. */
+    /** Of all the samples in its stretch of time. */
     weight: number[];
     /** 1 if it stands for several calls or pauses, each under a pixel; it then shows the commonest. */
     merged: number[];
@@ -290,7 +294,7 @@ export interface FlameRequest extends Graph, DepthWindow {
 export interface Flame extends Answer {
   /** The node that fills the width: the root, with `found` false, if `zoom` is not in the selection. */
   zoom: { found: boolean; depth: number; total: number };
-  /** Whether there are rows past the window, and how many rows are known of. */
+  /** Whether there are rows past the window, and how many in all; a graph of callers counts only one window further. */
   deeper: boolean;
   depth_count: number;
   frames: Frame[];

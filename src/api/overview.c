@@ -1,0 +1,158 @@
+// The requests `overview` and `summary`: what a profile and a selection hold, and how far to trust them.
+#include "api/frames.h"
+#include "api/session.h"
+#include "base/shell.h"
+
+#include <math.h>
+
+enum { UNNAMED_LISTED = 20 };
+enum view { VIEW_FUNCTIONS, VIEW_TREE, VIEW_INVERTED, VIEW_CALLERS, VIEW_LINES };
+
+static int compare_nameless(const void *left, const void *right)
+{
+    const struct table_row *a = left, *b = right;
+    return ORDER(b->nameless, a->nameless);
+}
+
+static void write_unnamed(struct json *json, const struct answer *answer)
+{
+    const struct profile *profile = answer->profile;
+    AUTO_TABLE struct table modules = {0};
+    error_free(table_make(answer, TABLE_MODULE, &modules)); // it is never refused
+    VECTOR_SORT(&modules.rows, compare_nameless);
+    json_open_array(json, "unnamed");
+    for (size_t i = 0; i < MIN(modules.rows.count, UNNAMED_LISTED) && modules.rows.items[i].nameless > 0;
+         i++) {
+        const struct table_row *row = &modules.rows.items[i];
+        string_id path = profile->modules.items[row->label->module].path;
+        json_open_object(json, NULL);
+        json_short_text(json, "module", row->name);
+        json_short_text(json, "path", path ? profile_text(profile, path) : NULL);
+        json_number(json, "self", row->self);
+        json_number(json, "unnamed", row->nameless);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static void write_runner_counts(struct request *request)
+{
+    struct roster *roster = &request->session->roster;
+    mtx_lock(&request->session->listing);
+    roster_update(roster, request->query, &request->everything);
+    json_number(request->json, "process_count", (double)roster->processes.count);
+    json_number(request->json, "thread_count", (double)roster->threads.count);
+    json_number(request->json, "cpu_count", (double)roster->cpus.count);
+    mtx_unlock(&request->session->listing);
+}
+
+void answer_overview(struct request *request)
+{
+    if (!request_select(request))
+        return;
+    struct json *json = request->json;
+    const struct profile *profile = request->query->profile;
+    const struct census *census = &request->query->census;
+    int64_t duration = profile->duration;
+    VECTOR_EACH (block, &census->blocks)
+        duration = MAX(duration, block->times.end);
+    bool has_lines = false;
+    for (site_id id = 1; id < profile->sites.count && !has_lines; id++)
+        has_lines = profile->sites.items[id].file && profile->sites.items[id].line;
+
+    json_text(json, "format", profile->format);
+    json_facts(json, profile);
+    json_number(json, "duration_ns", profile->has_times ? (double)duration : NAN);
+    json_totals(json, profile, census->measure_totals, &census->samples);
+    json_trust(json, request->answer, &request->answer->quality);
+    write_runner_counts(request);
+    json_bool(json, "has_lines", has_lines);
+    write_unnamed(json, request->answer);
+}
+
+static void add_word(byte_buffer *command, const char *option, const char *value)
+{
+    AUTO_FREE char *word = shell_word(value);
+    buffer_text(command, option);
+    buffer_text(command, word);
+}
+
+static void write_command(struct request *request, enum view view, const struct call_label *function)
+{
+    static const char *const options[] = {"", " --tree", " --invert", " --callers ", " --lines "};
+    if (request->has_unknown_key) {
+        json_text(request->json, "command", NULL);
+        return;
+    }
+    CLEANUP(buffer_free) byte_buffer command = {0};
+    const char *file = request->session->file;
+    add_word(&command, file[0] == '-' && file[1] ? "wick report ./" : "wick report ", file);
+    if (request->selection.measure)
+        add_word(&command, " --measure ", request->selection.measure);
+    AUTO_FREE char *selection = selection_describe(&request->selection);
+    buffer_text(&command, *selection ? " " : "");
+    buffer_text(&command, selection);
+    if (function) {
+        struct pattern pattern = request_pattern_for(request, function, false);
+        add_word(&command, options[view], pattern.text);
+        if (pattern.place)
+            add_word(&command, " --in ", pattern.place);
+    } else {
+        buffer_text(&command, options[view]);
+    }
+    VECTOR_PUSH(&command, 0);
+    json_text(request->json, "command", (char *)command.items);
+}
+
+// A node's key says nothing by itself, so the transforms before the last such one are gone through again.
+static void name_nodes(struct request *request)
+{
+    const struct transform *transforms = request->selection.transforms.items;
+    size_t count = request->selection.transforms.count;
+    while (count && transform_subject(transforms[count - 1].kind) != SUBJECT_NODE)
+        count--;
+    if (!count)
+        return;
+    AUTO_LENS struct lens lens = lens_create(&request->query->shape);
+    for (size_t i = 0; i < count && request_goes_on(request); i++) {
+        u32_vector labels = {0};
+        if (transform_subject(transforms[i].kind) == SUBJECT_NODE &&
+            lens_spell(&lens, request_parse_node(request, "transform", transforms[i].pattern), &labels))
+            request->origins[i].name = lens.shape->labels.items[VECTOR_LAST(&labels)].name;
+        VECTOR_FREE(&labels);
+        if (i + 1 < count && !transform_drops(transforms[i].kind))
+            request_check(request, "transform", lens_apply(&lens, &transforms[i]));
+    }
+}
+
+static void write_transforms(struct request *request)
+{
+    size_t count = request->selection.transforms.count;
+    const char *names[MOST_TRANSFORMS] = {0};
+    name_nodes(request);
+    for (size_t i = 0; i < count; i++)
+        names[request->origins[i].place] = request->origins[i].name;
+    json_open_array(request->json, "transforms");
+    for (size_t i = 0; i < count; i++) {
+        json_open_object(request->json, NULL);
+        json_short_text(request->json, "name", names[i]);
+        json_close_object(request->json);
+    }
+    json_close_array(request->json);
+}
+
+void answer_summary(struct request *request)
+{
+    enum view view = (enum view)request_choice(request, "view",
+                                               CHOICES("functions", "tree", "inverted", "callers", "lines"));
+    if (!request_read_selection(request))
+        return;
+    const struct call_label *function =
+        view >= VIEW_CALLERS ? request_function(request, "function", true) : NULL;
+    if (!request_select(request))
+        return;
+    json_trust(request->json, request->answer, &request->answer->quality);
+    json_number(request->json, "profile_total", request->answer->unfiltered_total);
+    write_command(request, view, function);
+    write_transforms(request);
+}

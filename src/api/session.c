@@ -1,0 +1,203 @@
+#include "api/session.h"
+
+enum { SELECTIONS_KEPT = 4 };
+
+struct api_session *api_session_create(const struct profile *profile, const char *file)
+{
+    struct api_session *session = NEW(struct api_session);
+    session->profile = profile;
+    session->file = text_copy(file);
+    for (size_t i = 0; i < COUNT_OF(session->indexing); i++)
+        mtx_init(&session->indexing[i], mtx_plain);
+    mtx_init(&session->lock, mtx_plain);
+    mtx_init(&session->listing, mtx_plain);
+    return session;
+}
+
+static struct selected *selected_create(const char *key)
+{
+    struct selected *selected = NEW(struct selected);
+    selected->key = text_copy(key);
+    mtx_init(&selected->making, mtx_plain);
+    mtx_init(&selected->tabling, mtx_plain);
+    for (size_t i = 0; i < GRAPH_KIND_COUNT; i++)
+        mtx_init(&selected->graphs[i].lock, mtx_plain);
+    return selected;
+}
+
+static void selected_destroy(struct selected *selected)
+{
+    for (size_t i = 0; i < GRAPH_KIND_COUNT; i++) {
+        branches_destroy(selected->graphs[i].branches);
+        mtx_destroy(&selected->graphs[i].lock);
+    }
+    table_free(&selected->functions);
+    answer_free(&selected->answer);
+    mtx_destroy(&selected->making);
+    mtx_destroy(&selected->tabling);
+    free(selected->key);
+    free(selected);
+}
+
+void api_session_destroy(struct api_session *session)
+{
+    if (!session)
+        return;
+    VECTOR_EACH (selected, &session->recent)
+        selected_destroy(*selected);
+    VECTOR_FREE(&session->recent);
+    roster_free(&session->roster);
+    for (size_t i = 0; i < COUNT_OF(session->queries); i++) {
+        query_destroy(session->queries[i]);
+        mtx_destroy(&session->indexing[i]);
+    }
+    mtx_destroy(&session->lock);
+    mtx_destroy(&session->listing);
+    free(session->file);
+    free(session);
+}
+
+const struct query *session_query(struct api_session *session, enum roots roots)
+{
+    mtx_lock(&session->indexing[roots]);
+    if (!session->queries[roots])
+        session->queries[roots] = query_create(session->profile, roots);
+    mtx_unlock(&session->indexing[roots]);
+    return session->queries[roots];
+}
+
+static struct selected *remove_recent(struct api_session *session, size_t place)
+{
+    struct selected **items = session->recent.items, *selected = items[place];
+    memmove(items + place, items + place + 1, (--session->recent.count - place) * sizeof(struct selected *));
+    return selected;
+}
+
+// The entry for the selection's first `transform_count` transforms. With `only_if_made`, it may be NULL.
+static struct selected *acquire(struct request *request, size_t transform_count, bool only_if_made)
+{
+    struct selection selection = request->selection;
+    selection.transforms.count = transform_count;
+    AUTO_FREE char *options = selection_describe(&selection);
+    AUTO_FREE char *key = text_format("%d %s", request->everything.measure, options);
+
+    struct api_session *session = request->session;
+    struct selected *selected = NULL;
+    mtx_lock(&session->lock);
+    for (size_t i = 0; i < session->recent.count && !selected; i++)
+        if (strcmp(session->recent.items[i]->key, key) == 0 &&
+            (!only_if_made || session->recent.items[i]->is_made))
+            selected = remove_recent(session, i);
+    if (!selected && !only_if_made)
+        selected = selected_create(key);
+    if (selected) {
+        selected->users++;
+        VECTOR_PUSH(&session->recent, selected);
+    }
+    mtx_unlock(&session->lock);
+    return selected;
+}
+
+void session_release(struct api_session *session, struct selected *selected)
+{
+    if (!selected)
+        return;
+    VECTOR(struct selected *) unwanted = {0};
+    mtx_lock(&session->lock);
+    selected->users--;
+    for (size_t i = session->recent.count, kept = 0; i--;) {
+        struct selected *other = session->recent.items[i];
+        if (other->users || (other->is_made && kept < SELECTIONS_KEPT))
+            kept++;
+        else
+            VECTOR_PUSH(&unwanted, remove_recent(session, i));
+    }
+    mtx_unlock(&session->lock);
+    VECTOR_EACH (other, &unwanted)
+        selected_destroy(*other);
+    VECTOR_FREE(&unwanted);
+}
+
+// Starts from a kept answer that lacks only some last transforms, or else from the samples. Returns how many
+// transforms it has.
+static size_t start_answer(struct request *request, struct answer *answer)
+{
+    for (size_t count = request->selection.transforms.count; count--;) {
+        struct selected *earlier = acquire(request, count, true);
+        if (!earlier)
+            continue;
+        request->emptiness = earlier->emptiness;
+        if (!earlier->emptiness.kind)
+            *answer = answer_copy(&earlier->answer);
+        session_release(request->session, earlier);
+        return count;
+    }
+    struct selection filters = request->selection;
+    filters.transforms.count = 0;
+    AUTO_FILTER struct filter filter = {0};
+    if (request_filter(request, &filters, &filter))
+        error_free(query_select(request->query, &filters, answer));
+    if (!answer->source)
+        request_set_empty(request, EMPTY_RANGE,
+                          "Nothing ran in this stretch of time. Widen it, or clear it.");
+    return 0;
+}
+
+static bool make_answer(struct request *request, struct selected *selected)
+{
+    AUTO_ANSWER struct answer answer = {0};
+    size_t done = start_answer(request, &answer);
+    for (; done < request->selection.transforms.count && !request->emptiness.kind; done++) {
+        if (!request_goes_on(request))
+            return false;
+        struct error *error = answer_transform(&answer, &request->selection.transforms.items[done]);
+        if (error && error->kind != ERROR_NOT_FOUND)
+            return request_check(request, "transform", error);
+        if (error)
+            request->emptiness = (struct emptiness){
+                EMPTY_TRANSFORMED,
+                "A transform leaves nothing of the chosen samples. Remove it, or choose more.", done};
+        error_free(error);
+    }
+    selected->emptiness = request->emptiness;
+    if (request->emptiness.kind) {
+        selected->answer = query_select_nothing(request->query, request->selection.measure);
+    } else {
+        selected->answer = answer;
+        answer = (struct answer){0};
+    }
+    return true;
+}
+
+bool request_select(struct request *request)
+{
+    if (!request_read_selection(request))
+        return false;
+    struct selected *selected = request->selected =
+        acquire(request, request->selection.transforms.count, false);
+    mtx_lock(&selected->making);
+    bool is_made = selected->is_made;
+    if (!is_made && request_goes_on(request) && make_answer(request, selected)) {
+        mtx_lock(&request->session->lock);
+        is_made = selected->is_made = true;
+        mtx_unlock(&request->session->lock);
+    }
+    mtx_unlock(&selected->making);
+    if (!is_made)
+        return false;
+    request->answer = &selected->answer;
+    request->total = selected->answer.total;
+    request->emptiness = selected->emptiness;
+    return request_goes_on(request);
+}
+
+const struct table *selected_functions(struct selected *selected)
+{
+    mtx_lock(&selected->tabling);
+    if (!selected->has_functions)
+        error_free(
+            table_make(&selected->answer, TABLE_FUNCTION, &selected->functions)); // it is never refused
+    selected->has_functions = true;
+    mtx_unlock(&selected->tabling);
+    return &selected->functions;
+}
