@@ -56,10 +56,10 @@ struct outer_frames outer_history_see(struct outer_history *history, struct fram
         VECTOR_PUSH(&lineage->frames, frames.items[frames.count - 1 - i]);
 
     // A second look at an old sighting tells nothing of the order of events.
-    if (!latest || clock >= latest->last_seen) {
+    if (!latest || clock > latest->last_seen) {
         if (change && is_known && lineage->stretch == history->stretch)
             note_detour(history, clock - lineage->last_seen, change->sp);
-        history->sightings += !latest || clock > latest->last_seen;
+        history->sightings++;
         lineage->last_seen = clock;
         lineage->stretch = history->stretch;
         memmove(recent + 1, recent, at * sizeof(struct lineage *));
