@@ -56,19 +56,29 @@ static stack_id add_stack(struct assembler *assembler, const struct batch_sample
                           const struct location *locations)
 {
     struct profile *profile = assembler->profile;
-    stack_id *previous = &assembler->previous_stacks.items[entry->sample.thread], stack = *previous;
-    for (uint32_t i = 0; i < entry->popped; i++)
+    stack_id *previous = &assembler->previous_stacks.items[entry->sample.thread * LANE_COUNT + entry->lane],
+             stack = *previous;
+    for (uint32_t i = 0; i < entry->change.popped; i++)
         stack = profile->stacks.items[stack].parent;
-    for (uint32_t i = 0; i < entry->pushed; i++)
+    for (uint32_t i = 0; i < entry->change.pushed; i++)
         stack = profile_add_stack(profile, stack, add_frame(assembler, locations[i]));
-    return *previous = stack;
+    *previous = stack;
+    if (!entry->innermost)
+        return stack;
+
+    u32_vector *frames = &assembler->moved_frames;
+    for (frames->count = 0; frames->count < entry->innermost; stack = profile->stacks.items[stack].parent)
+        VECTOR_PUSH(frames, profile->stacks.items[stack].frame);
+    for (stack = profile_add_root(profile, entry->sample.quality); frames->count;)
+        stack = profile_add_stack(profile, stack, frames->items[--frames->count]);
+    return stack;
 }
 
 void assembler_add(struct assembler *assembler, const struct batch *batch)
 {
     struct profile *profile = assembler->profile;
     add_tasks(profile, batch);
-    VECTOR_COVER(&assembler->previous_stacks, profile->threads.count);
+    VECTOR_COVER(&assembler->previous_stacks, profile->threads.count * LANE_COUNT);
     size_t used = 0;
     VECTOR_EACH (entry, &batch->samples) {
         struct sample sample = entry->sample;
@@ -77,8 +87,9 @@ void assembler_add(struct assembler *assembler, const struct batch *batch)
         if (quality_meanings[sample.quality].grade == GRADE_NOT_SAMPLED)
             sample.stack = profile_add_root(profile, sample.quality);
         else
-            sample.stack = add_stack(assembler, entry, entry->pushed ? batch->locations.items + used : NULL);
-        used += entry->pushed;
+            sample.stack =
+                add_stack(assembler, entry, entry->change.pushed ? batch->locations.items + used : NULL);
+        used += entry->change.pushed;
         if (sample.quality == QUALITY_LOST)
             profile->lost += (uint64_t)sample_count(profile, &sample);
         VECTOR_PUSH(&assembler->samples, sample);
@@ -100,4 +111,5 @@ void assembler_free(struct assembler *assembler)
     VECTOR_FREE(&assembler->naming);
     VECTOR_FREE(&assembler->module_ids);
     VECTOR_FREE(&assembler->previous_stacks);
+    VECTOR_FREE(&assembler->moved_frames);
 }

@@ -21,7 +21,8 @@ struct assembler {
     VECTOR(struct naming_task) naming;
 
     u32_vector module_ids;      // by the module's own id
-    u32_vector previous_stacks; // by thread
+    u32_vector previous_stacks; // by thread and lane
+    u32_vector moved_frames;
     uint32_t unread_modules;
 };
 

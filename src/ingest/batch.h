@@ -23,11 +23,20 @@ struct batch_thread {
     char name[PROCESS_NAME_SIZE];
 };
 
-// Most of a stack is the same as in the thread's sample before, so only the change is passed on.
+// Most of a stack is the same as in the thread's sample before, so only the change is passed on. Samples that
+// wait to be joined come later than the rest, and so follow each other in a lane of their own.
+enum stack_lane { LANE_WALKED, LANE_JOINING, LANE_COUNT };
+
+struct stack_change {
+    uint32_t popped; // frames to take off the lane's previous stack
+    uint32_t pushed; // then how many locations to add
+};
+
 struct batch_sample {
-    struct sample sample; // without its stack; `thread` is a thread's number
-    uint32_t popped;      // frames to take off the thread's previous stack
-    uint32_t pushed;      // then how many of the batch's next locations to add
+    struct sample sample;       // without its stack; `thread` is a thread's number
+    struct stack_change change; // its locations are the batch's next
+    enum stack_lane lane;
+    uint32_t innermost; // unless 0, only this many frames are the sample's, and hang from its quality's root
 };
 
 struct batch {

@@ -14,7 +14,7 @@ struct ingest {
     struct modules modules;
     struct tasks tasks;
     struct stack_walker walker;
-    location_vector stack;                // being put together, outermost first
+    location_vector stack, copied;        // being put together, outermost first
     VECTOR(struct task_thread *) watched; // those with cut samples of late
     int64_t no_reading_before, retire_time;
     uint64_t retirements;
@@ -41,6 +41,7 @@ void ingest_destroy(struct ingest *ingest)
     stack_walker_free(&ingest->walker);
     batch_free(&ingest->batch);
     VECTOR_FREE(&ingest->stack);
+    VECTOR_FREE(&ingest->copied);
     VECTOR_FREE(&ingest->watched);
     free(ingest);
 }
@@ -59,40 +60,47 @@ static void start_stack(struct ingest *ingest, enum quality quality)
         VECTOR_PUSH(&ingest->stack, {NULL, quality});
 }
 
-// Puts `ingest->stack` in the batch, as the change from the thread's previous one.
-static void emit(struct ingest *ingest, struct task_thread *thread, struct sample sample)
+static void append_locations(location_vector *to, const struct location *locations, size_t count)
+{
+    if (count)
+        memcpy(VECTOR_EXTEND(to, count), locations, count * sizeof *locations);
+}
+
+// Makes `ingest->stack` the lane's latest, and appends the locations that are new in it to `pushed`.
+static struct stack_change change_stack(const struct ingest *ingest, struct lane *lane,
+                                        location_vector *pushed)
 {
     const location_vector *stack = &ingest->stack;
-    location_vector *previous = &thread->previous;
-    size_t kept = 0, shorter = thread->retirements == ingest->retirements ? MIN(stack->count, previous->count) : 0;
-    thread->retirements = ingest->retirements;
+    location_vector *previous = &lane->stack;
+    size_t kept = 0,
+           shorter = lane->retirements == ingest->retirements ? MIN(stack->count, previous->count) : 0;
+    lane->retirements = ingest->retirements;
     while (kept < shorter && memcmp(&stack->items[kept], &previous->items[kept], sizeof *stack->items) == 0)
         kept++;
-    size_t pushed = stack->count - kept, size = pushed * sizeof *stack->items;
-    VECTOR_PUSH(&ingest->batch.samples, {sample, (uint32_t)(previous->count - kept), (uint32_t)pushed});
+    struct stack_change change = {(uint32_t)(previous->count - kept), (uint32_t)(stack->count - kept)};
     previous->count = kept;
-    if (pushed) {
-        memcpy(VECTOR_EXTEND(&ingest->batch.locations, pushed), stack->items + kept, size);
-        memcpy(VECTOR_EXTEND(previous, pushed), stack->items + kept, size);
+    if (change.pushed) {
+        append_locations(previous, stack->items + kept, change.pushed);
+        append_locations(pushed, stack->items + kept, change.pushed);
     }
+    return change;
 }
 
 // `is_in_exec` says that the thread has been found to be replacing its program.
 static void emit_judged(struct ingest *ingest, struct task_thread *thread, int64_t now, bool is_in_exec)
 {
     for (const struct cut_sample *cut; (cut = joiner_take(&thread->joiner, now));) {
-        struct sample sample = cut->sample;
+        struct batch_sample entry = {cut->sample, cut->change, LANE_JOINING, 0};
+        if (cut->sample.quality != QUALITY_JOINED)
+            entry.innermost = cut->copied_count;
         // Exec takes the old stack away before it says so. The kernel's frames are then all that there is.
-        bool is_kernel_only = is_in_exec && cut->had_no_stack && sample.quality != QUALITY_JOINED &&
-                              sample.time > thread->joiner.whole_time;
-        if (is_kernel_only)
-            sample.quality = QUALITY_EXACT;
-        start_stack(ingest, sample.quality);
-        for (size_t i = 0; i + 1 < cut->outer.length; i++)
-            VECTOR_PUSH(&ingest->stack, location_of(ingest, &cut->outer.lineage->frames.items[i]));
-        for (size_t i = is_kernel_only; i < cut->inner.count; i++)
-            VECTOR_PUSH(&ingest->stack, cut->inner.items[i]);
-        emit(ingest, thread, sample);
+        if (entry.innermost && is_in_exec && cut->had_no_stack &&
+            cut->sample.time > thread->joiner.whole_time) {
+            entry.sample.quality = QUALITY_EXACT;
+            entry.innermost = cut->kernel_count;
+        }
+        VECTOR_PUSH(&ingest->batch.samples, entry);
+        append_locations(&ingest->batch.locations, cut->pushed.items, cut->pushed.count);
     }
 }
 
@@ -193,7 +201,8 @@ void ingest_exit(struct ingest *ingest, struct event_origin origin)
 void ingest_map(struct ingest *ingest, struct event_origin origin, const struct process_mapping *mapping)
 {
     struct task_process *process = thread_of(ingest, origin)->process;
-    struct unwind_mapping placed = modules_map(&ingest->modules, origin.tid, &process->root, origin.time, mapping);
+    struct unwind_mapping placed =
+        modules_map(&ingest->modules, origin.tid, &process->root, origin.time, mapping);
     // The kernel cuts a process's name short. Its first file is its executable, which may have the rest.
     const char *file = code_module_of(placed.module)->name;
     size_t length = PROCESS_NAME_SIZE - 1;
@@ -296,6 +305,27 @@ static void append_frames(const struct ingest *ingest, location_vector *stack, c
         *next++ = (struct location){ingest->modules.kernel, raw->kernel[i] - (i > 0)};
 }
 
+static void add_cut(struct ingest *ingest, struct task_thread *thread, struct sample sample,
+                    const struct stack_walk *walk, const struct raw_sample *raw)
+{
+    ingest->copied.count = 0;
+    append_frames(ingest, &ingest->copied, walk, raw);
+    struct join_context context = context_of(ingest, thread);
+    struct cut_sample *cut = joiner_add_cut(&thread->joiner, &context, sample, walk);
+    cut->copied_count = (uint32_t)ingest->copied.count;
+    cut->kernel_count = (uint32_t)raw->kernel_count;
+    cut->had_no_stack = raw->kernel_count && !raw->stack.size;
+
+    start_stack(ingest, cut->outer.lineage ? QUALITY_JOINED : QUALITY_CUT_UNCONFIRMED);
+    for (size_t i = 0; i + 1 < cut->outer.length; i++)
+        VECTOR_PUSH(&ingest->stack, location_of(ingest, &cut->outer.lineage->frames.items[i]));
+    append_locations(&ingest->stack, ingest->copied.items, ingest->copied.count);
+    cut->change = change_stack(ingest, &thread->lanes[LANE_JOINING], &cut->pushed);
+    if (!thread->is_watched)
+        VECTOR_PUSH(&ingest->watched, thread);
+    thread->is_watched = true;
+}
+
 void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
 {
     struct task_thread *thread = thread_of(ingest, raw->origin);
@@ -307,22 +337,17 @@ void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
                             .thread = thread->number,
                             .cpu = raw->origin.cpu,
                             .quality = raw->is_foreign ? QUALITY_BROKEN_FOREIGN : quality_of_end[walk.end]};
-    struct join_context context = context_of(ingest, thread);
-
     if (sample.quality == QUALITY_CUT_UNCONFIRMED) {
-        struct cut_sample cut = {.sample = sample, .had_no_stack = raw->kernel_count && !raw->stack.size};
-        append_frames(ingest, &cut.inner, &walk, raw);
-        joiner_add_cut(&thread->joiner, &context, cut, &walk);
-        if (!thread->is_watched)
-            VECTOR_PUSH(&ingest->watched, thread);
-        thread->is_watched = true;
+        add_cut(ingest, thread, sample, &walk, raw);
         return;
     }
     start_stack(ingest, sample.quality);
     if (!walk.frames.count && walk.end != UNWIND_WHOLE)
         VECTOR_PUSH(&ingest->stack, {ingest->modules.unknown, 0});
     append_frames(ingest, &ingest->stack, &walk, raw);
-    emit(ingest, thread, sample);
+    struct stack_change change = change_stack(ingest, &thread->lanes[LANE_WALKED], &ingest->batch.locations);
+    VECTOR_PUSH(&ingest->batch.samples, {sample, change, LANE_WALKED, 0});
+    struct join_context context = context_of(ingest, thread);
     joiner_add_whole(&thread->joiner, &context, sample.time,
                      sample.quality == QUALITY_EXACT ? walk.frames : (struct frames){0});
 }

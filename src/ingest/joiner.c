@@ -144,9 +144,10 @@ static void plan_reading(struct deep_stack *deep, const struct stack_walk *walk)
     deep->missing_address = needed;
 }
 
-void joiner_add_cut(struct joiner *joiner, const struct join_context *context, struct cut_sample cut,
-                    const struct stack_walk *walk)
+struct cut_sample *joiner_add_cut(struct joiner *joiner, const struct join_context *context,
+                                  struct sample sample, const struct stack_walk *walk)
 {
+    struct cut_sample cut = {.sample = sample};
     int64_t time = cut.sample.time;
     advance_clock(joiner, context->period, time);
     if (!joiner->deep)
@@ -169,6 +170,7 @@ void joiner_add_cut(struct joiner *joiner, const struct join_context *context, s
     }
     VECTOR_PUSH(&joiner->waiting, cut);
     confirm_by_reading(joiner, context, latest);
+    return &VECTOR_LAST(&joiner->waiting);
 }
 
 static bool is_being_cut(const struct joiner *joiner, int64_t period, int64_t now)
@@ -244,7 +246,7 @@ int64_t joiner_next_reading(const struct joiner *joiner, int64_t period, int64_t
 
 static void discard(struct cut_sample *cut)
 {
-    VECTOR_FREE(&cut->inner);
+    VECTOR_FREE(&cut->pushed);
     outer_frames_release(&cut->outer);
 }
 

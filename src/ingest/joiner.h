@@ -21,14 +21,17 @@ struct join_context {
 };
 
 struct cut_sample {
-    struct sample sample;  // the verdict sets its quality
-    location_vector inner; // outermost first, starting with the frame at the cut
-    bool had_no_stack;     // in the kernel, with not one byte copied
+    struct sample sample; // the verdict sets its quality
+    // Its stack as it will be if joined, for the caller to fill in. The joiner frees `pushed`.
+    struct stack_change change;
+    location_vector pushed;
+    uint32_t copied_count, kernel_count; // frames that the sample itself has, and the kernel's among them
+    bool had_no_stack;                   // in the kernel, with not one byte copied
 
     // The joiner's own.
     struct unwind_state cut;
     int64_t clock, earlier_clock, gap;
-    struct outer_frames outer; // after the verdict: what to put in front, if joined; it too has the cut frame
+    struct outer_frames outer; // up to and with the frame at the cut; let go once they are in doubt
 };
 
 struct stack_reading {
@@ -56,9 +59,9 @@ struct joiner {
 // Every sample of the thread goes to one of these two, in time order.
 void joiner_add_whole(struct joiner *joiner, const struct join_context *context, int64_t time,
                       struct frames frames);
-// Takes `cut.inner`. `walk` ended for want of memory; its frames do not outlast this call.
-void joiner_add_cut(struct joiner *joiner, const struct join_context *context, struct cut_sample cut,
-                    const struct stack_walk *walk);
+// `walk` ended for want of memory, and its frames do not outlast this call. The result lasts until the next.
+struct cut_sample *joiner_add_cut(struct joiner *joiner, const struct join_context *context,
+                                  struct sample sample, const struct stack_walk *walk);
 
 // Tells when the thread leaves or gets a CPU, which puts off its next sample.
 void joiner_switch(struct joiner *joiner, int64_t time, bool is_leaving);

@@ -97,7 +97,8 @@ void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread)
     struct task_process *process = thread->process;
     table_remove(&tasks->threads, thread->tid);
     joiner_free(&thread->joiner);
-    VECTOR_FREE(&thread->previous);
+    for (size_t lane = 0; lane < LANE_COUNT; lane++)
+        VECTOR_FREE(&thread->lanes[lane].stack);
     free(thread);
     if (--process->thread_count)
         return;

@@ -10,16 +10,18 @@ struct task_process {
     char *name;
     address_space space;
     struct file_root *root; // as last seen, or else its parent's
-    bool has_run;        // since its exec, it has been seen in its own code
-    uint64_t known_from; // the `losses` of the tasks when its mappings were last known in full
+    bool has_run;           // since its exec, it has been seen in its own code
+    uint64_t known_from;    // the `losses` of the tasks when its mappings were last known in full
 };
 
 struct task_thread {
     uint32_t tid, number;
     struct task_process *process;
     char name[PROCESS_NAME_SIZE];
-    location_vector previous; // the stack last put in a batch
-    uint64_t retirements; // how often modules had retired by then
+    struct lane {
+        location_vector stack; // the latest
+        uint64_t retirements;  // how often modules had retired by then
+    } lanes[LANE_COUNT];
     struct joiner joiner;
     bool is_watched;
 };

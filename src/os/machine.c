@@ -83,7 +83,8 @@ void machine_make_thread_prompt(void)
         uint64_t runtime, deadline, period;
     } attributes = {.size = sizeof attributes, .policy = SCHED_OTHER};
     // Since Linux 6.12 anyone may ask for a short time slice, and with it preempts longer ones on waking.
-    attributes.runtime = 100 * MICROSECOND;
+    // This one is just under the shortest default: a thread that outruns its slice may wait for a whole tick.
+    attributes.runtime = 650 * MICROSECOND;
     attributes.nice = -10;
     if (syscall(SYS_sched_setattr, 0, &attributes, 0) != 0) {
         attributes.nice = getpriority(PRIO_PROCESS, 0);

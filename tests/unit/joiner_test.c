@@ -72,7 +72,7 @@ static void add_sample(struct joiner *joiner, const struct join_context *context
     const uint64_t cut_sp = STACK + COPIED_FRAMES * FRAME_SIZE;
     struct unwind_frame leaf = {MIDDLE, STACK, MIDDLE, &generated};
     struct stack_walk walk = {UNWIND_NEEDS_MEMORY, {&leaf, 1}, {MIDDLE, cut_sp, cut_sp, true, false}, cut_sp};
-    joiner_add_cut(joiner, context, (struct cut_sample){.sample.time = time}, &walk);
+    joiner_add_cut(joiner, context, (struct sample){.time = time}, &walk);
 }
 
 struct outcome {
