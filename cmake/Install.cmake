@@ -44,7 +44,7 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# Loaded with dlopen, so the scan for libraries does not see it.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13t64 | libarchive13")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS libc6-dbg)
+# Loaded with dlopen, so the scan for libraries does not see them.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13t64 | libarchive13, libmicrohttpd12t64 | libmicrohttpd12")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libc6-dbg, xdg-utils")
 include(CPack)

@@ -57,3 +57,7 @@ target_link_libraries(instruction_lengths wick_core)
 # Lets the tests make the viewer's requests without a server.
 add_executable(ask tests/drivers/ask.c)
 target_link_libraries(ask wick_core)
+
+# Lets the tests stream a profile whose names come after its samples.
+add_executable(name_late tests/drivers/name_late.c)
+target_link_libraries(name_late wick_core)

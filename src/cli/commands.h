@@ -12,6 +12,7 @@ int command_report(const struct arguments *arguments);
 int command_info(const struct arguments *arguments);
 
 // Pictures and exports.
+int command_view(const struct arguments *arguments);
 int command_flame(const struct arguments *arguments);
 int command_export(const struct arguments *arguments);
 

@@ -86,6 +86,7 @@ const char *help_operands(const struct command_spec *command)
     static const char *const forms[] = {
         [OPERANDS_NONE] = "[OPTIONS]",
         [OPERANDS_FILE] = "[OPTIONS] [FILE]",
+        [OPERANDS_FILES] = "[OPTIONS] [FILE...]",
         [OPERANDS_PROGRAM] = "[OPTIONS] [--] PROGRAM [ARGUMENT...]",
         [OPERANDS_COMMAND] = "[COMMAND]",
     };

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/record_outputs.h"
+#include "cli/record_view.h"
 #include "cli/status_line.h"
 #include "cli/summary.h"
 #include "os/child.h"
@@ -26,6 +27,7 @@ struct session {
     int64_t duration;
     struct record_outputs outputs;
     struct record_target target;
+    struct record_view view;
     struct child child;
     struct signals signals;
     struct recording *recording;
@@ -34,6 +36,7 @@ struct session {
     int64_t status_time;
     int interrupts;  // requests to hurry
     int stop_signal; // job control wants wick stopped, which it does once the command has stopped
+    bool must_end;   // a signal has asked wick to go away
 };
 
 static void take_signals(struct session *session)
@@ -41,6 +44,7 @@ static void take_signals(struct session *session)
     struct child *child = &session->child;
     for (int number; (number = signals_take(&session->signals, child->has_ended ? 0 : child->pid));) {
         bool asks_to_end = number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+        session->must_end |= asks_to_end;
         if (number == SIGINT || (asks_to_end && child->has_ended))
             session->interrupts++;
         else if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
@@ -58,11 +62,19 @@ static void take_signals(struct session *session)
 static void wait_for(struct session *session, int fd, int64_t deadline)
 {
     struct pollfd descriptors[] = {{.fd = session->signals.fd, .events = POLLIN},
-                                   {.fd = fd, .events = POLLIN}};
+                                   {.fd = fd, .events = POLLIN},
+                                   {.fd = record_view_waiting_fd(&session->view), .events = POLLOUT}};
     struct timespec timeout = clock_until(deadline);
     ppoll(descriptors, COUNT_OF(descriptors), deadline == INT64_MAX ? NULL : &timeout, NULL);
     if (descriptors[0].revents)
         take_signals(session);
+    record_view_flush(&session->view);
+}
+
+static void pass_on_file(struct session *session)
+{
+    record_view_add(&session->view, &session->file);
+    record_outputs_stream(&session->outputs, &session->file);
 }
 
 static bool is_time_for_status(struct session *session)
@@ -93,7 +105,7 @@ static void sample_command(struct session *session)
     session->status_time = status_line_is_possible() ? now + STATUS_DELAY : INT64_MAX;
     while (!session->child.has_ended && !session->interrupts && clock_now() < deadline) {
         recording_update(session->recording, &session->file);
-        record_outputs_stream(&session->outputs, &session->file);
+        pass_on_file(session);
         if (is_time_for_status(session))
             draw_progress(session);
         wait_for(session, recording_fd(session->recording), deadline);
@@ -105,7 +117,7 @@ static void wait_for_names(struct session *session)
 {
     int interrupts = MIN(session->interrupts, 1);
     for (;;) {
-        record_outputs_stream(&session->outputs, &session->file);
+        pass_on_file(session);
         if (recording_is_named(session->recording) || session->interrupts > interrupts)
             return;
         if (is_time_for_status(session))
@@ -135,6 +147,17 @@ static void describe_end(struct session *session, bool saw_the_end)
         recording_check_total(session->recording, child->cpu_time);
 }
 
+static void wait_for_viewer(struct session *session)
+{
+    take_signals(session);
+    if (session->must_end || !record_view_is_running(&session->view))
+        return;
+    int interrupts = session->interrupts;
+    print_note("the page stays at %s until Ctrl-C", session->view.url);
+    while (session->interrupts == interrupts && record_view_is_running(&session->view))
+        wait_for(session, -1, INT64_MAX);
+}
+
 static int record(struct session *session)
 {
     sample_command(session);
@@ -146,7 +169,8 @@ static int record(struct session *session)
     describe_end(session, saw_the_end);
 
     const struct profile *profile = recording_finish(session->recording, &session->file);
-    record_outputs_stream(&session->outputs, &session->file);
+    pass_on_file(session);
+    record_view_end(&session->view);
     record_outputs_finish(&session->outputs, profile);
     fputc('\n', stderr);
     print_profile_summary(stderr, profile);
@@ -155,6 +179,7 @@ static int record(struct session *session)
     if (!session->child.has_ended)
         print_note("the recording has ended; waiting for %s, which still runs", session->command[0]);
     wait_for_command(session, INT64_MAX);
+    wait_for_viewer(session);
     return session->outputs.has_failed ? STATUS_WICK_FAILED : session->child.status;
 }
 
@@ -180,13 +205,17 @@ static struct error *prepare(struct session *session, const struct arguments *ar
     VECTOR_EACH (path, request.symbol_paths)
         if (access(*path, F_OK) != 0)
             return error_os(errno, "--symbols %s", *path);
+    size_t embedded;
+    TRY(arguments_choice(arguments, OPTION_EMBED, &embedded));
     TRY(record_outputs_open(&session->outputs, &arguments->values[OPTION_RECORD_OUTPUT]));
 
     TRY(child_create(session->command, session->outputs.uses_standard_output, &session->child));
+    TRY(record_view_start(&session->view, arguments, record_outputs_saved_path(&session->outputs)));
     TRY(signals_open(status_line_is_possible() ? STATUS_LINE_RESET : NULL, &session->signals));
     VECTOR_PUSH(&session->target.pids, (uint32_t)session->child.pid);
     request.sampling.buffer_size = buffer_size;
-    request.wants_file = session->outputs.has_stream;
+    request.wants_file = session->outputs.has_stream || arguments_has(arguments, OPTION_VIEW);
+    request.wants_sources = arguments_has(arguments, OPTION_EMBED);
     return recording_create(&request, &session->recording);
 }
 
@@ -212,6 +241,7 @@ int command_record(const struct arguments *arguments)
                  : failure ? report_failed_exec(session.command[0], failure)
                            : record(&session);
     child_abandon(&session.child);
+    record_view_stop(&session.view);
     signals_close(&session.signals);
     record_outputs_free(&session.outputs);
     return status;

@@ -78,6 +78,14 @@ void record_outputs_finish(struct record_outputs *outputs, const struct profile 
     }
 }
 
+const char *record_outputs_saved_path(const struct record_outputs *outputs)
+{
+    VECTOR_EACH (output, &outputs->list)
+        if (!output->format && output->file && !output_file_is_standard(output->file))
+            return output->path;
+    return "-";
+}
+
 static void print_next_step(const struct sheet *sheet, const struct record_output *output)
 {
     AUTO_FREE char *word = shell_word(output->path);

@@ -20,6 +20,8 @@ MUST_USE struct error *record_outputs_open(struct record_outputs *outputs, const
 // Appends to the .wick files, which take their names with their first bytes. Empties `bytes`.
 void record_outputs_stream(struct record_outputs *outputs, byte_buffer *bytes);
 void record_outputs_finish(struct record_outputs *outputs, const struct profile *profile);
+// The first .wick file that is not standard output, or "-".
+const char *record_outputs_saved_path(const struct record_outputs *outputs);
 // Says what was written, and what to type next.
 void record_outputs_print(const struct record_outputs *outputs, const struct profile *profile);
 void record_outputs_free(struct record_outputs *outputs);

@@ -51,6 +51,21 @@ const struct command_spec command_table[] = {
 
     // Pictures and exports.
     {
+        .id = COMMAND_VIEW,
+        .name = "view",
+        .run = command_view,
+        .operands = OPERANDS_FILES,
+        .summary = "explore a profile in a browser: timeline, flame graph, calls and source",
+        .description =
+            "Serves the viewer on this machine, prints its address and opens it, until Ctrl-C. The "
+            "options that choose what to see set what the page shows first.\n"
+            "A recording that arrives through a pipe is shown as it grows.",
+        .examples = EXAMPLES(
+            {"wick view", "Open profile.wick."},
+            {"wick view before.wick after.wick", "Switch between two profiles."},
+            {"ssh HOST wick record -o - -- ./server | wick view -", "Watch a program on another machine."}),
+    },
+    {
         .id = COMMAND_FLAME,
         .name = "flame",
         .run = command_flame,
@@ -138,6 +153,15 @@ const struct option_spec option_table[OPTION_COUNT] = {
                         .repeatable = true,
                         .is_path = true},
 
+    [OPTION_EMBED] = {.name = "embed",
+                      .value = "WHAT",
+                      .help = "store the source files that have samples in the profile",
+                      .commands = IN(RECORD),
+                      .choices = CHOICES("sources")},
+    [OPTION_VIEW] = {.name = "view",
+                     .help = "show the run in a browser as it grows, and afterwards until Ctrl-C",
+                     .commands = IN(RECORD)},
+
     // What to record.
     [OPTION_PID] = {.name = "pid",
                     .letter = 'p',
@@ -217,6 +241,21 @@ const struct option_spec option_table[OPTION_COUNT] = {
                       .value = "TEXT",
                       .help = "the graph's title, instead of the recorded command",
                       .commands = IN(FLAME)},
+
+    // The viewer.
+    [OPTION_LISTEN] = {.name = "listen",
+                       .value = "ADDR:PORT",
+                       .help = "where to serve the page (default: 127.0.0.1 and a free port)",
+                       .commands = IN(VIEW) | IN(RECORD),
+                       .heading = "The viewer"},
+    [OPTION_NO_OPEN] = {.name = "no-open",
+                        .help = "print the page's address, but start no browser",
+                        .commands = IN(VIEW) | IN(RECORD)},
+    [OPTION_SOURCE_MAP] = {.name = "source-map",
+                           .value = "OLD=NEW",
+                           .help = "look in the folder NEW for source files that the profile places in OLD",
+                           .commands = IN(VIEW) | IN(RECORD),
+                           .repeatable = true},
 
     // Choosing what to see.
     [OPTION_MEASURE] = {.name = "measure",

@@ -7,6 +7,7 @@
 enum command_id {
     COMMAND_RECORD,
     COMMAND_REPORT,
+    COMMAND_VIEW,
     COMMAND_FLAME,
     COMMAND_EXPORT,
     COMMAND_INFO,
@@ -23,6 +24,8 @@ enum option_id {
     OPTION_BUFFER,
     OPTION_RECORDER,
     OPTION_SYMBOLS,
+    OPTION_EMBED,
+    OPTION_VIEW,
 
     // What to record.
     OPTION_PID,
@@ -45,6 +48,11 @@ enum option_id {
     OPTION_FORMAT,
     OPTION_EXPORT_OUTPUT,
     OPTION_TITLE,
+
+    // The viewer.
+    OPTION_LISTEN,
+    OPTION_NO_OPEN,
+    OPTION_SOURCE_MAP,
 
     // Choosing what to see.
     OPTION_MEASURE,
@@ -73,7 +81,7 @@ enum option_id {
 // Sets of commands.
 #define IN(command) (1U << COMMAND_##command)
 #define IN_EVERY_COMMAND (~0U)
-#define IN_PROFILE_READERS (IN(REPORT) | IN(FLAME) | IN(EXPORT) | IN(INFO))
+#define IN_PROFILE_READERS (IN(REPORT) | IN(VIEW) | IN(FLAME) | IN(EXPORT) | IN(INFO))
 
 // A list that ends with NULL.
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -92,7 +100,8 @@ struct option_spec {
 
 enum operand_kind {
     OPERANDS_NONE,
-    OPERANDS_FILE,    // at most one
+    OPERANDS_FILE, // at most one
+    OPERANDS_FILES,
     OPERANDS_PROGRAM, // a program and its arguments: wick's options end where it starts
     OPERANDS_COMMAND, // at most one of wick's commands
 };

@@ -36,9 +36,10 @@ class Install(harness.TestCase):
         depends = self.output_of("dpkg-deb", "--field", package, "Depends")
         needed = re.findall(r"NEEDED.*\[(lib.*)\]", self.output_of("readelf", "--dynamic", "usr/bin/wick"))
         self.assertTrue(needed)
+        self.assertNotRegex(" ".join(needed), "archive|microhttpd", "these are loaded on first need")
         # Of a dependency's alternatives, only one is installed.
         owned = harness.run(["dpkg-query", "--listfiles", *re.findall(r"\blib[\w.+-]+", depends)]).stdout
-        for library in needed:
+        for library in *needed, "libarchive.so.13", "libmicrohttpd.so.12":
             self.assertIn(f"/{library}\n", owned)
 
 

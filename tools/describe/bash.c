@@ -69,6 +69,7 @@ static void print_command(const struct command_spec *command)
 {
     static const char *const operands[] = {[OPERANDS_NONE] = "",
                                            [OPERANDS_FILE] = "@file",
+                                           [OPERANDS_FILES] = "@file",
                                            [OPERANDS_PROGRAM] = "@program",
                                            [OPERANDS_COMMAND] = "$_wick_commands"};
     printf("    %s)\n        operands=%s\n        options='", command->name, operands[command->operands]);

@@ -80,6 +80,7 @@ static void print_operands(const struct command_spec *command)
         puts("-f");
         break;
     case OPERANDS_FILE:
+    case OPERANDS_FILES:
         puts("-F");
         break;
     case OPERANDS_PROGRAM:

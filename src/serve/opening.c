@@ -1,0 +1,107 @@
+#include "serve/opening.h"
+
+#include "query/filter.h"
+
+static int compare_ids(const void *a, const void *b)
+{
+    return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+struct opening opening_make(const struct profile *profile, const struct selection *selection)
+{
+    struct opening opening = {.selection = selection};
+    if (!selection->measure && !selection->processes.count && !selection->threads.count &&
+        !selection->cpus.count && !selection->time_text)
+        return opening;
+    CLEANUP(census_free) struct census census = census_take(profile);
+    CLEANUP(filter_free) struct filter filter = {0};
+    opening.problem = filter_make(profile, &census, selection, &filter);
+    for (thread_id id = 0; !opening.problem && id < profile->threads.count; id++) {
+        const struct thread *thread = &profile->threads.items[id];
+        if (filter.threads[id] && selection->processes.count)
+            VECTOR_PUSH(&opening.pids, profile->processes.items[thread->process].pid);
+        if (filter.threads[id] && selection->threads.count)
+            VECTOR_PUSH(&opening.tids, thread->tid);
+    }
+    VECTOR_SORT(&opening.pids, compare_ids);
+    VECTOR_SORT(&opening.tids, compare_ids);
+    return opening;
+}
+
+void opening_free(struct opening *opening)
+{
+    VECTOR_FREE(&opening->pids);
+    VECTOR_FREE(&opening->tids);
+    error_free(opening->problem);
+    opening->problem = NULL;
+}
+
+static void json_ids(struct json *json, const char *key, const u32_vector *ids)
+{
+    if (!ids->count)
+        return;
+    json_open_array(json, key);
+    VECTOR_EACH (id, ids)
+        if (id == ids->items || *id != id[-1])
+            json_number(json, NULL, *id);
+    json_close_array(json);
+}
+
+static void json_filters(struct json *json, const struct opening *opening)
+{
+    const struct selection *selection = opening->selection;
+    if (selection->measure)
+        json_text(json, "measure", selection->measure);
+    if (selection->time_text)
+        json_number(json, "start", (double)selection->time.start);
+    if (selection->time_text && selection->time.end < INT64_MAX)
+        json_number(json, "end", (double)selection->time.end);
+    json_ids(json, "pid", &opening->pids);
+    json_ids(json, "tid", &opening->tids);
+    json_ids(json, "cpu", &selection->cpus);
+}
+
+static void json_transforms(struct json *json, const struct selection *selection)
+{
+    static const char *const spellings[] = {
+        [TRANSFORM_FOCUS] = "focus-re:",
+        [TRANSFORM_IGNORE] = "drop-re:",
+        [TRANSFORM_HIDE] = "hide-re:",
+        [TRANSFORM_COLLAPSE_MODULE] = "collapse-module-re:",
+        [TRANSFORM_COLLAPSE_RECURSION] = "collapse-recursion",
+        [TRANSFORM_NO_INLINE] = "no-inline",
+    };
+    json_open_array(json, "transform");
+    VECTOR_EACH (transform, &selection->transforms) {
+        AUTO_FREE char *text =
+            text_format("%s%s", spellings[transform->kind], transform->pattern ? transform->pattern : "");
+        json_text(json, NULL, text);
+    }
+    json_close_array(json);
+}
+
+void json_opening(struct json *json, const char *key, const struct opening *opening)
+{
+    json_open_object(json, key);
+    json_open_object(json, "selection");
+    if (!opening->problem)
+        json_filters(json, opening);
+    if (opening->selection->transforms.count)
+        json_transforms(json, opening->selection);
+    json_close_object(json);
+    json_bool(json, "invert", opening->selection->invert);
+    json_problem(json, "problem", opening->problem);
+    json_close_object(json);
+}
+
+void json_problem(struct json *json, const char *key, const struct error *error)
+{
+    if (!error) {
+        json_text(json, key, NULL);
+        return;
+    }
+    json_open_object(json, key);
+    json_text(json, "message", error->message);
+    json_text(json, "hint", error->hint);
+    json_close_object(json);
+}

@@ -1,0 +1,192 @@
+#include "serve/server.h"
+
+#include "os/clock.h"
+#include "serve/source.h"
+
+#define API_PREFIX "/api/"
+#define TICKET_PATH "/open"
+#define JSON_TYPE "application/json"
+
+extern const char viewer_html[], viewer_script[], viewer_style[];
+
+static const struct {
+    const char *path, *type, *content;
+} assets[] = {
+    {"/", "text/html; charset=utf-8", viewer_html},
+    {"/app.js", "text/javascript; charset=utf-8", viewer_script},
+    {"/app.css", "text/css; charset=utf-8", viewer_style},
+};
+
+// The request's name, or NULL if it does not ask for data.
+static const char *api_name(const struct http_request *request)
+{
+    return strncmp(request->path, API_PREFIX, strlen(API_PREFIX)) == 0 ? request->path + strlen(API_PREFIX)
+                                                                       : NULL;
+}
+
+// Makes `error` the response, and frees it. Returns false if there is none.
+static bool refuse(const struct http_request *request, struct http_response *response,
+                   enum http_status status, struct error *error)
+{
+    if (!error)
+        return false;
+    response->status = status;
+    if (api_name(request)) {
+        response->type = JSON_TYPE;
+        struct json *json = json_start_buffer(&response->body);
+        json_text(json, "error", error->message);
+        json_text(json, "hint", error->hint);
+        json_text(json, "parameter", NULL);
+        json_finish(json);
+    } else {
+        AUTO_FREE char *text = text_format("wick: %s\n%s\n", error->message, error->hint ? error->hint : "");
+        response->type = "text/plain; charset=utf-8";
+        buffer_text(&response->body, text);
+    }
+    error_free(error);
+    return true;
+}
+
+static uint64_t number_or_zero(const char *text)
+{
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+static struct error *check_method(const struct http_request *request)
+{
+    const char *method = request->method;
+    if (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0 ||
+        (strcmp(method, "POST") == 0 && api_name(request)))
+        return NULL;
+    return error_new(ERROR_USAGE, "this address does not take that method");
+}
+
+static struct error *check_size(const struct http_request *request)
+{
+    if (number_or_zero(http_header(request, "Content-Length")) <= HTTP_MAX_BODY_SIZE)
+        return NULL;
+    return error_hint(error_new(ERROR_LIMIT, "the request is larger than %zu MiB", HTTP_MAX_BODY_SIZE / MIB),
+                      "choose fewer threads or transforms");
+}
+
+static bool admit(void *context, const struct http_request *request, struct http_response *response)
+{
+    const struct access *access = &((struct server *)context)->access;
+    return !refuse(request, response, HTTP_FORBIDDEN, access_check_site(access, request)) &&
+           !(api_name(request) &&
+             refuse(request, response, HTTP_FORBIDDEN, access_check_token(access, request))) &&
+           !refuse(request, response, HTTP_WRONG_METHOD, check_method(request)) &&
+           !refuse(request, response, HTTP_TOO_LARGE, check_size(request));
+}
+
+static void answer_source(const struct server *server, const struct document *document,
+                          const struct http_request *request, struct http_response *response)
+{
+    struct source_request source = {
+        .path = http_parameter(request, "path"),
+        .last_line = number_or_zero(http_parameter(request, "line")),
+        .may_read_disk = socket_peer_is_loopback(request->socket),
+        .maps = server->source_maps,
+    };
+    if (!source.path || !source_answer(document->profile, &source, &response->body))
+        refuse(request, response, HTTP_NOT_FOUND,
+               error_new(ERROR_NOT_FOUND, "the profile names no such source file"));
+}
+
+static bool is_cancelled(void *request)
+{
+    return http_is_abandoned(request);
+}
+
+static void answer_query(const struct document *document, const struct http_request *request,
+                         struct http_response *response)
+{
+    struct api_request query = {.name = api_name(request),
+                                .parameters = request->parameters.items,
+                                .parameter_count = request->parameters.count,
+                                .is_cancelled = is_cancelled,
+                                .context = (void *)request};
+    struct api_response answer = api_answer(document->session, &query);
+    *response =
+        (struct http_response){.status = answer.status, .type = answer.content_type, .body = answer.body};
+}
+
+static void answer_about_file(struct server *server, const struct http_request *request,
+                              struct http_response *response)
+{
+    const char *file = http_parameter(request, "file");
+    if ((file && file[strspn(file, "0123456789")]) || number_or_zero(file) >= server->shelf.documents.count) {
+        refuse(request, response, HTTP_NOT_FOUND,
+               error_new(ERROR_NOT_FOUND, "there is no file with that number"));
+        return;
+    }
+    struct document *document = server->shelf.documents.items[number_or_zero(file)];
+    if (refuse(request, response, HTTP_UNAVAILABLE, document_borrow(document, request)))
+        return;
+    int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (strcmp(api_name(request), "source") == 0)
+        answer_source(server, document, request, response);
+    else
+        answer_query(document, request, response);
+    document_return(document, clock_read(CLOCK_THREAD_CPUTIME_ID) - start);
+}
+
+static void answer_page(struct server *server, const struct http_request *request,
+                        struct http_response *response)
+{
+    if (strcmp(request->path, TICKET_PATH) == 0) {
+        if (!refuse(request, response, HTTP_FORBIDDEN, access_spend_ticket(&server->access, request)))
+            response->location = text_format("/?token=%s", server->access.token);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(assets); i++)
+        if (strcmp(request->path, assets[i].path) == 0) {
+            response->type = assets[i].type;
+            buffer_text(&response->body, assets[i].content);
+            return;
+        }
+    refuse(request, response, HTTP_NOT_FOUND, error_new(ERROR_NOT_FOUND, "there is no such page"));
+}
+
+static void answer(void *context, const struct http_request *request, struct http_response *response)
+{
+    struct server *server = context;
+    const char *name = api_name(request);
+    response->type = JSON_TYPE;
+    if (!name)
+        answer_page(server, request, response);
+    else if (strcmp(name, "status") == 0)
+        shelf_status(&server->shelf, number_or_zero(http_parameter(request, "after")), request,
+                     &response->body);
+    else
+        answer_about_file(server, request, response);
+}
+
+struct error *server_start(struct server *server, const char *address)
+{
+    TRY(socket_listen(address, &server->listener));
+    TRY(access_create(&server->listener, &server->access));
+    return http_start(server->listener.socket, (struct http_handler){admit, answer, server});
+}
+
+static char *make_url(const struct server *server, const char *host, const char *path, const char *secret)
+{
+    bool needs_brackets = strchr(host, ':');
+    return text_format("http://%s%s%s:%u%s%s", needs_brackets ? "[" : "", host, needs_brackets ? "]" : "",
+                       server->listener.port, path, secret);
+}
+
+char *server_url(const struct server *server)
+{
+    const struct listener *listener = &server->listener;
+    return make_url(server, listener->is_everywhere ? server->access.machine : listener->name,
+                    "/?token=", server->access.token);
+}
+
+char *server_ticket_url(const struct server *server)
+{
+    const struct listener *listener = &server->listener;
+    const char *loopback = listener->is_ipv6 ? "::1" : "127.0.0.1";
+    return make_url(server, listener->is_everywhere ? loopback : listener->name,
+                    TICKET_PATH "?ticket=", server->access.ticket);
+}
