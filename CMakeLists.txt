@@ -49,7 +49,7 @@ target_link_libraries(wick wick_core)
 
 include(cmake/Install.cmake)
 
-foreach(name generate stamp)
+foreach(name convert generate stamp)
   add_executable(bench_${name} bench/${name}.c)
   target_link_libraries(bench_${name} wick_core)
 endforeach()

@@ -47,9 +47,9 @@ fuzz:
 	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(ARGS)
 
 bench:
-	@tools/setup build bench
+	@tools/setup build bench node
 	@$(MAKE) all
-	$(compile) --target bench_generate bench_stamp
+	$(compile) --target bench_convert bench_generate bench_stamp
 	python3 bench/run.py --build $(BUILD) $(ARGS)
 
 lint:

@@ -1,6 +1,7 @@
-// Usage: generate SAMPLES FILE
+// Usage: generate SAMPLES FILE [extreme]
 // Writes the .wick file of an imagined long run of a large server: eight threads wander over a call graph of
 // 20,000 functions. Most samples fall on stacks seen before, and one in eight goes somewhere new.
+// An extreme run has 5,000 threads, 10,000 more frames under every stack, and 1,000 names of 10 KB.
 #include "profile/builder.h"
 #include "profile/file.h"
 
@@ -8,6 +9,7 @@
 
 enum { FUNCTIONS = 20000, CALL_SITES = 8, MODULES = 12, THREADS = 8, DEEPEST = 60, PERIOD = 1001001 };
 enum { SAMPLES_PER_FLUSH = THREADS * 500 };
+enum { EXTREME_THREADS = 5000, EXTREME_DEPTH = 10000, EXTREME_NAME_SIZE = 10000, LONG_NAME_EVERY = 20 };
 
 struct place {
     stack_id stack;
@@ -17,6 +19,9 @@ struct place {
 struct simulation {
     struct profile *profile;
     uint64_t seed;
+    bool is_extreme;
+    uint32_t threads;
+    stack_id base; // which every stack goes through
     frame_id frames[FUNCTIONS][CALL_SITES];
     VECTOR(struct place) places; // by stack
     u32_vector sampled;          // stacks, in order of first sight
@@ -33,8 +38,9 @@ static void add_function(struct simulation *simulation, uint32_t number)
 {
     struct profile *profile = simulation->profile;
     AUTO_FREE char *library = text_format("libpart%u.so", number % MODULES);
-    AUTO_FREE char *name = text_format("server::part%u::Handler%u<Request>::step_%x", number % MODULES,
-                                       number / 16, hash_u64(number));
+    int digits = simulation->is_extreme && number % LONG_NAME_EVERY == 0 ? EXTREME_NAME_SIZE : 1;
+    AUTO_FREE char *name = text_format("server::part%u::Handler%u<Request>::step_%.*x", number % MODULES,
+                                       number / 16, digits, hash_u64(number));
     AUTO_FREE char *file = text_format("src/part%u/handler%u.cc", number % MODULES, number / 16);
     module_id module = profile_add_module(
         profile, (struct module){.name = profile_add_text(profile, library), .kind = CODE_LIBRARY});
@@ -55,10 +61,11 @@ static void add_function(struct simulation *simulation, uint32_t number)
 static stack_id next_stack(struct simulation *simulation)
 {
     u32_vector *sampled = &simulation->sampled;
-    stack_id stack = sampled->count ? sampled->items[skewed_below(simulation, sampled->count)] : 0;
-    if (stack && hash_u64(++simulation->seed) % 8)
+    stack_id stack =
+        sampled->count ? sampled->items[skewed_below(simulation, sampled->count)] : simulation->base;
+    if (stack != simulation->base && hash_u64(++simulation->seed) % 8)
         return stack;
-    for (uint32_t returns = skewed_below(simulation, 4); returns; returns--)
+    for (uint32_t returns = skewed_below(simulation, 4); returns && stack != simulation->base; returns--)
         stack = simulation->profile->stacks.items[stack].parent;
     struct place place = simulation->places.items[stack];
     for (uint32_t calls = 1 + hash_u64(++simulation->seed) % 5; calls && place.depth < DEEPEST; calls--) {
@@ -81,21 +88,25 @@ static void start_simulation(struct simulation *simulation)
                         (struct measure){profile_add_text(profile, "cpu"), UNIT_NANOSECONDS, PERIOD});
     string_id name = profile_add_text(profile, "server");
     process_id process = profile_add_process(profile, (struct process){100, name});
-    for (uint32_t i = 0; i < THREADS; i++)
+    simulation->threads = simulation->is_extreme ? EXTREME_THREADS : THREADS;
+    for (uint32_t i = 0; i < simulation->threads; i++)
         profile_add_thread(profile, (struct thread){100 + i, process, name});
     for (uint32_t number = 0; number < FUNCTIONS; number++)
         add_function(simulation, number);
-    VECTOR_COVER(&simulation->places, 1);
+    for (uint32_t i = 0; simulation->is_extreme && i < EXTREME_DEPTH; i++)
+        simulation->base = profile_add_stack(profile, simulation->base, simulation->frames[i % 100][0]);
+    VECTOR_COVER(&simulation->places, profile->stacks.count);
 }
 
 int main(int argc, char **argv)
 {
-    FILE *file = argc == 3 ? fopen(argv[2], "wb") : NULL;
+    FILE *file = argc == 3 || argc == 4 ? fopen(argv[2], "wb") : NULL;
     if (!file) {
-        fputs("usage: generate SAMPLES FILE, where FILE can be written\n", stderr);
+        fputs("usage: generate SAMPLES FILE [extreme], where FILE can be written\n", stderr);
         return 2;
     }
     static struct simulation simulation;
+    simulation.is_extreme = argc == 4;
     start_simulation(&simulation);
     struct profile *profile = simulation.profile;
     struct file_writer *writer = file_writer_create(profile);
@@ -105,7 +116,7 @@ int main(int argc, char **argv)
         VECTOR_PUSH(&profile->samples, {.time = profile->duration - hash_u64(++simulation.seed) % 8000,
                                         .weight = PERIOD,
                                         .stack = next_stack(&simulation),
-                                        .thread = 1 + (thread_id)(i % THREADS),
+                                        .thread = 1 + (thread_id)(i % simulation.threads),
                                         .cpu = (uint16_t)((i + i / 1000) % THREADS),
                                         .quality = QUALITY_EXACT});
         if (profile->samples.count == SAMPLES_PER_FLUSH || i + 1 == count) {

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+PROGRAMS = "wick", "bench_stamp", "bench_generate", "bench_convert"  # in the build folder
 ORDINARY_USER = 65534
 MEMORY_POLL_SECONDS = 0.05
 
@@ -64,8 +65,8 @@ class Lab:
     def __init__(self, folder: Path, build: Path, quick: bool, rounds: int) -> None:
         self.folder, self.quick, self.rounds = folder, quick, rounds
         folder.chmod(0o755)
-        self.wick, self.stamp, self.generate = (
-            Path(shutil.copy(build / name, folder)) for name in ("wick", "bench_stamp", "bench_generate")
+        self.wick, self.stamp, self.generate, self.convert = (
+            Path(shutil.copy(build / name, folder)) for name in PROGRAMS
         )
         for program in self.wick, self.stamp:
             program.chmod(0o755)

@@ -11,7 +11,8 @@ from pathlib import Path
 import accuracy
 import cost
 import reading
-from lab import ROOT, Lab
+import viewing
+from lab import PROGRAMS, ROOT, Lab
 from profilers import Wick, working_profilers
 from session import Session
 from verdicts import MISSED, Verdicts, WickFailed
@@ -26,7 +27,12 @@ RECORDING: dict[str, Section] = {
     "stall": cost.stall,
     "lost": cost.lost_samples,
 }
-READING: dict[str, Section] = {"flame": reading.flame, "report": reading.report}
+READING: dict[str, Section] = {
+    "flame": reading.flame,
+    "report": reading.report,
+    "viewer": viewing.pictures,
+    "speedscope": viewing.beside_speedscope,
+}
 SECTIONS = RECORDING | READING | {"memory": cost.memory}
 
 
@@ -45,7 +51,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"no section {', '.join(sorted(unknown))}; the sections are {', '.join(SECTIONS)}")
     if arguments.rounds is not None and arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
-    if not all((arguments.build / name).exists() for name in ("wick", "bench_stamp", "bench_generate")):
+    if not all((arguments.build / name).exists() for name in PROGRAMS):
         parser.error(f"{arguments.build} lacks the benchmark's programs; `make bench` builds them")
     return arguments
 
