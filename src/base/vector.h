@@ -57,3 +57,12 @@ MUST_USE __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t 
 typedef VECTOR(uint32_t) u32_vector;
 typedef VECTOR(uint64_t) u64_vector;
 typedef VECTOR(const char *) text_vector;
+
+// For short vectors: it looks at each item.
+static inline bool u32_vector_has(const u32_vector *vector, uint32_t wanted)
+{
+    VECTOR_EACH (item, vector)
+        if (*item == wanted)
+            return true;
+    return false;
+}

@@ -99,6 +99,8 @@ void assembler_add(struct assembler *assembler, const struct batch *batch)
         if ((*module)->unwind.id < assembler->module_ids.count)
             assembler->module_ids.items[(*module)->unwind.id] = 0;
     }
+    VECTOR_EACH (note, &batch->notes)
+        profile_add_note(profile, "%s", *note);
     if (batch->lost_changes)
         profile_add_note(
             profile, "The kernel dropped news of processes and their code, so some stacks are broken and "

@@ -45,7 +45,8 @@ struct batch {
     VECTOR(struct batch_sample) samples;
     location_vector locations;
     module_vector retired; // no later batch refers to these
-    bool lost_changes;                    // the kernel dropped news of mappings and processes
+    VECTOR(char *) notes;  // for the user; the batch's own
+    bool lost_changes;     // the kernel dropped news of mappings and processes
 };
 
 // Empties it and keeps its memory.
@@ -53,8 +54,10 @@ static inline void batch_clear(struct batch *batch)
 {
     VECTOR_EACH (process, &batch->processes)
         free(process->name);
+    VECTOR_EACH (note, &batch->notes)
+        free(*note);
     batch->processes.count = batch->threads.count = batch->samples.count = 0;
-    batch->locations.count = batch->retired.count = 0;
+    batch->locations.count = batch->retired.count = batch->notes.count = 0;
     batch->lost_changes = false;
 }
 
@@ -66,4 +69,5 @@ static inline void batch_free(struct batch *batch)
     VECTOR_FREE(&batch->samples);
     VECTOR_FREE(&batch->locations);
     VECTOR_FREE(&batch->retired);
+    VECTOR_FREE(&batch->notes);
 }

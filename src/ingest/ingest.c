@@ -364,10 +364,15 @@ uint32_t ingest_thread_number(struct ingest *ingest, struct event_origin origin)
     return thread_of(ingest, origin)->number;
 }
 
-bool ingest_thread_is_alive(const struct ingest *ingest, uint32_t tid, uint32_t number)
+uint32_t ingest_find_thread(const struct ingest *ingest, uint32_t tid)
 {
     const struct task_thread *thread = tasks_find_thread(&ingest->tasks, tid);
-    return thread && thread->number == number;
+    return thread ? thread->number : 0;
+}
+
+bool ingest_thread_is_alive(const struct ingest *ingest, uint32_t tid, uint32_t number)
+{
+    return number && ingest_find_thread(ingest, tid) == number;
 }
 
 size_t ingest_process_count(const struct ingest *ingest)
@@ -378,6 +383,14 @@ size_t ingest_process_count(const struct ingest *ingest)
 void ingest_unsampled(struct ingest *ingest, struct sample sample)
 {
     VECTOR_PUSH(&ingest->batch.samples, {.sample = sample});
+}
+
+void ingest_note(struct ingest *ingest, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    VECTOR_PUSH(&ingest->batch.notes, text_vformat(format, arguments));
+    va_end(arguments);
 }
 
 static void retire_modules(struct ingest *ingest, int64_t now)

@@ -52,9 +52,12 @@ void ingest_sample(struct ingest *ingest, const struct raw_sample *raw);
 // A number for the thread, which stays good after it has ended.
 uint32_t ingest_thread_number(struct ingest *ingest, struct event_origin origin);
 bool ingest_thread_is_alive(const struct ingest *ingest, uint32_t tid, uint32_t number);
-size_t ingest_process_count(const struct ingest *ingest); // of those alive
+uint32_t ingest_find_thread(const struct ingest *ingest, uint32_t tid); // its number if alive, or 0
+size_t ingest_process_count(const struct ingest *ingest);               // of those alive
 // Time that has no stack. `sample.thread` is a thread's number, and its quality says why.
 void ingest_unsampled(struct ingest *ingest, struct sample sample);
+// Passes a remark on to the profile.
+PRINTF(2, 3) void ingest_note(struct ingest *ingest, const char *format, ...);
 
 // Call when all events up to `now` are in. Reads the live stacks of threads whose samples are being cut.
 void ingest_attend(struct ingest *ingest, int64_t now);

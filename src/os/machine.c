@@ -1,5 +1,6 @@
 #include "os/machine.h"
 
+#include <ctype.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -30,18 +31,39 @@ int64_t machine_setting(const char *name, int64_t fallback)
     return line ? strtoll(line, NULL, 10) : fallback;
 }
 
+static bool parse_cpu(char **rest, unsigned long *cpu)
+{
+    if (!isdigit((unsigned char)**rest))
+        return false;
+    *cpu = strtoul(*rest, rest, 10);
+    return *cpu < UINT16_MAX;
+}
+
+bool machine_parse_cpus(const char *list, u32_vector *cpus)
+{
+    for (char *rest = (char *)list;; rest++) {
+        unsigned long first, last;
+        if (!parse_cpu(&rest, &first))
+            return false;
+        last = first;
+        if (*rest == '-') {
+            rest++;
+            if (!parse_cpu(&rest, &last) || last < first)
+                return false;
+        }
+        for (unsigned long cpu = first; cpu <= last; cpu++)
+            VECTOR_PUSH(cpus, (uint32_t)cpu);
+        if (*rest != ',')
+            return !*rest || *rest == '\n';
+    }
+}
+
 void machine_online_cpus(u32_vector *cpus)
 {
-    AUTO_FREE char *list = read_line("/sys/devices/system/cpu/online"); // "0-3,8"
+    AUTO_FREE char *list = read_line("/sys/devices/system/cpu/online");
     if (!list)
         list = text_format("0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
-    char *rest = list;
-    do {
-        uint32_t first = (uint32_t)strtoul(rest, &rest, 10);
-        uint32_t last = *rest == '-' ? (uint32_t)strtoul(rest + 1, &rest, 10) : first;
-        for (uint32_t cpu = first; cpu <= last; cpu++)
-            VECTOR_PUSH(cpus, cpu);
-    } while (*rest++ == ',');
+    machine_parse_cpus(list, cpus);
 }
 
 bool machine_shows_kernel_addresses(void)
@@ -70,6 +92,19 @@ void machine_raise_limits(void)
         if (getrlimit(resources[i], &limit) == 0)
             setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
     }
+}
+
+size_t machine_allow_open_files(size_t wanted)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_cur >= wanted)
+        return limit.rlim_cur;
+    // With room for the threads that are yet to be found, if the kernel's own limit has that.
+    for (size_t size = 2 * wanted; size >= wanted; size -= wanted)
+        if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){size, size}) == 0)
+            return size;
+    return limit.rlim_cur;
 }
 
 void machine_make_thread_prompt(void)

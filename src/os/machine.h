@@ -5,6 +5,8 @@
 
 // The number in /proc/sys/kernel/NAME, or `fallback` if it cannot be read.
 int64_t machine_setting(const char *name, int64_t fallback);
+// Appends the CPUs of a list such as "0-3,8". Returns false if it is no such list.
+bool machine_parse_cpus(const char *list, u32_vector *cpus);
 // Appends the number of each CPU that is online.
 void machine_online_cpus(u32_vector *cpus);
 // Whether /proc/kallsyms shows this user where the kernel's functions are.
@@ -15,6 +17,8 @@ bool machine_has_seccomp_filter(void);
 // Lifts this process's soft limits on open files and locked memory to the hard ones. Processes that were
 // started earlier keep theirs.
 void machine_raise_limits(void);
+// Lifts the hard limit on open files too, if that is needed and allowed. Returns the limit.
+size_t machine_allow_open_files(size_t wanted);
 // Asks the scheduler to run the calling thread as soon as it wakes, and to wake it on time.
 void machine_make_thread_prompt(void);
 // Asks the scheduler never to interrupt another thread for the calling one.

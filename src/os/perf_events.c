@@ -2,8 +2,10 @@
 
 #include "os/clock.h"
 #include "os/machine.h"
+#include "os/perf_refusal.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -18,6 +20,7 @@ enum { LARGEST_STACK = 65528, SMALLEST_STACK = 8192, FEWEST_SAMPLES = 4 };
 #define LARGEST_CHOSEN_BUFFER (64 * MIB)
 #define LARGEST_CHOSEN_TOTAL (1024 * MIB)
 #define LARGEST_CHANGES_BUFFER (256 * KIB)
+enum { SPARE_FILES = 128 }; // for the programs and libraries that samples fall in
 
 static size_t round_up_to_power_of_two(size_t size)
 {
@@ -45,105 +48,59 @@ static size_t choose_stack_size(const struct perf_request *request, size_t buffe
     return MAX(size, SMALLEST_STACK) & ~(size_t)7;
 }
 
-static struct perf_event_attr common_attributes(size_t buffer_size)
+static struct perf_event_attr common_attributes(void)
 {
     return (struct perf_event_attr){
         .size = sizeof(struct perf_event_attr),
         .type = PERF_TYPE_SOFTWARE,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID,
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID,
         .sample_id_all = 1,
-        .disabled = 1,
-        .enable_on_exec = 1,
-        .inherit = 1,
         .exclude_kernel = 1,
         .exclude_hv = 1,
         .use_clockid = 1,
         .clockid = RECORDING_CLOCK,
-        // Waking the reader interrupts the program, so it is only a safety net under the reader's own timer.
-        .watermark = 1,
-        .wakeup_watermark = (uint32_t)(buffer_size / 4),
     };
 }
 
-static int open_event(struct perf_event_attr *attributes, uint32_t pid, uint32_t cpu)
+// An event of wick's own thread that records nothing. Returns -1 on failure.
+static int open_silent(struct perf_event_attr attributes, int cpu)
 {
-    return (int)syscall(SYS_perf_event_open, attributes, (pid_t)pid, (int)cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    attributes.disabled = 1;
+    return (int)syscall(SYS_perf_event_open, &attributes, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static int open_samples(const struct perf_request *request, const struct perf_events *events, uint32_t cpu)
+static bool is_allowed(struct perf_event_attr attributes)
 {
-    struct perf_event_attr attributes = common_attributes(events->buffer_size);
-    attributes.config = PERF_COUNT_SW_CPU_CLOCK;
-    attributes.sample_period = (uint64_t)request->period;
-    attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attributes.sample_regs_user = request->register_mask;
-    attributes.sample_stack_user = (uint32_t)events->stack_size;
-    attributes.context_switch = 1;
-    if (events->has_kernel) {
-        attributes.exclude_kernel = 0;
-        attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
-        attributes.exclude_callchain_user = 1;
-    }
-    return open_event(&attributes, request->pid, cpu);
+    int fd = open_silent(attributes, -1);
+    return fd >= 0 && close(fd) == 0;
 }
 
-static int open_changes(const struct perf_request *request, size_t buffer_size, uint32_t cpu)
+// A ring belongs to an event of wick's own, so that it outlives any thread that writes to it. Sets
+// `*is_too_large`, and returns no error, if it does not fit in the memory that may be locked.
+static struct error *open_ring(uint32_t cpu, size_t size, struct perf_ring *ring, bool *is_too_large)
 {
-    struct perf_event_attr attributes = common_attributes(buffer_size);
-    attributes.config = PERF_COUNT_SW_DUMMY;
-    attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
-    attributes.build_id = 1;
-    int fd = open_event(&attributes, request->pid, cpu);
-    if (fd >= 0 || errno != EINVAL)
-        return fd;
-    attributes.build_id = 0; // before Linux 5.12
-    return open_event(&attributes, request->pid, cpu);
-}
-
-static struct error *explain_refusal(int code)
-{
-    struct error *error = error_os(code, "the kernel refuses to sample the program (perf_event_open)");
-    int64_t paranoia = machine_setting("perf_event_paranoid", 2);
-    bool is_denied = code == EACCES || code == EPERM;
-    if (code == EMFILE)
-        return error_hint(error, "wick needs two open files for each CPU. Raise the limit: ulimit -n 4096");
-    if (code == EACCES && paranoia > 2)
-        return error_hint(error,
-                          "kernel.perf_event_paranoid is %" PRId64 ", which forbids it to ordinary users.\n"
-                          "Run wick with sudo, or allow it: sudo sysctl kernel.perf_event_paranoid=2",
-                          paranoia);
-    if ((is_denied || code == ENOSYS) && machine_has_seccomp_filter())
-        return error_hint(error, "A seccomp filter, such as a container's, forbids the call.\n"
-                                 "With Docker or Podman, allow it: --cap-add PERFMON");
-    if (is_denied)
-        return error_hint(error,
-                          "kernel.perf_event_paranoid (%" PRId64 ") allows it, so a security module such as "
-                          "SELinux forbids it, or the program is not yours to watch. Run wick with sudo.",
-                          paranoia);
-    return error_hint(error, "wick needs Linux 4.3 or later, built with CONFIG_PERF_EVENTS.");
-}
-
-// Sets `*is_too_large`, and returns no error, if the rings do not fit in the memory that may be locked.
-static struct error *open_cpu(const struct perf_request *request, struct perf_events *events,
-                              struct perf_cpu *cpu, bool *is_too_large)
-{
-    int fd = open_samples(request, events, cpu->number);
-    if (fd < 0 && events->has_kernel && (errno == EACCES || errno == EPERM) && cpu == events->cpus.items) {
-        events->has_kernel = false;
-        fd = open_samples(request, events, cpu->number);
-    }
+    struct perf_event_attr attributes = common_attributes();
+    // Waking the reader interrupts the program, so it is only a safety net under the reader's own timer.
+    attributes.watermark = 1;
+    attributes.wakeup_watermark = (uint32_t)(size / 4);
+    int fd = open_silent(attributes, (int)cpu);
     if (fd < 0)
-        return explain_refusal(errno);
-    ioctl(fd, PERF_EVENT_IOC_ID, &cpu->first_timer);
-    *is_too_large = perf_ring_map(fd, events->buffer_size, &cpu->samples) != 0;
-    if (*is_too_large)
-        return NULL;
+        return perf_refusal(errno);
+    *is_too_large |= perf_ring_map(fd, size, ring) != 0;
+    return NULL;
+}
 
+static struct error *open_rings(struct perf_events *events, bool *is_too_large)
+{
     size_t changes_size = MIN(events->buffer_size / 2, LARGEST_CHANGES_BUFFER);
-    fd = open_changes(request, changes_size, cpu->number);
-    if (fd < 0)
-        return explain_refusal(errno);
-    *is_too_large = perf_ring_map(fd, changes_size, &cpu->changes) != 0;
+    VECTOR_EACH (cpu, &events->cpus) {
+        if (cpu->is_sampled)
+            TRY(open_ring(cpu->number, events->buffer_size, &cpu->samples, is_too_large));
+        TRY(open_ring(cpu->number, changes_size, &cpu->changes, is_too_large));
+        if (*is_too_large)
+            break;
+    }
     return NULL;
 }
 
@@ -165,24 +122,36 @@ static struct error *check_rate(int64_t period)
         "Lower -F, or raise the limit: sudo sysctl kernel.perf_event_max_sample_rate=%" PRId64, rate);
 }
 
+static void list_cpus(struct perf_events *events)
+{
+    u32_vector online = {0};
+    machine_online_cpus(&online);
+    const u32_vector *chosen = events->request.cpus;
+    VECTOR_EACH (number, &online)
+        VECTOR_PUSH(&events->cpus,
+                    {.number = *number, .is_sampled = !chosen->count || u32_vector_has(chosen, *number)});
+    VECTOR_FREE(&online);
+}
+
 struct error *perf_events_open(const struct perf_request *request, struct perf_events *events)
 {
-    *events = (struct perf_events){.has_kernel = true};
+    struct perf_event_attr with_kernel = common_attributes(), with_build_ids = with_kernel;
+    with_kernel.exclude_kernel = 0;
+    with_build_ids.build_id = 1; // since Linux 5.12
+    *events = (struct perf_events){.request = *request};
     TRY(check_rate(request->period));
-    u32_vector numbers = {0};
-    machine_online_cpus(&numbers);
-    VECTOR_EACH (number, &numbers)
-        VECTOR_PUSH(&events->cpus, {.number = *number});
-    VECTOR_FREE(&numbers);
+    events->has_kernel = is_allowed(with_kernel);
+    events->has_build_ids = is_allowed(with_build_ids);
+    list_cpus(events);
 
     // What is left of the allowance cannot be read, since the user's other recordings draw on it too.
-    events->wanted_buffer_size = choose_buffer_size(request, events->cpus.count);
+    events->wanted_buffer_size =
+        choose_buffer_size(request, request->cpus->count ? request->cpus->count : events->cpus.count);
     for (size_t size = events->wanted_buffer_size; size >= SMALLEST_BUFFER; size /= 2) {
         events->buffer_size = size;
         events->stack_size = choose_stack_size(request, size);
         bool is_too_large = false;
-        for (size_t i = 0; i < events->cpus.count && !is_too_large; i++)
-            TRY(open_cpu(request, events, &events->cpus.items[i], &is_too_large));
+        TRY(open_rings(events, &is_too_large));
         if (!is_too_large)
             return NULL;
         close_rings(events);
@@ -192,22 +161,165 @@ struct error *perf_events_open(const struct perf_request *request, struct perf_e
                       "sudo sysctl kernel.perf_event_mlock_kb=8192");
 }
 
-void perf_events_stop(struct perf_events *events)
+// Whom an event is for, in the terms of perf_event_open.
+struct subject {
+    pid_t pid;
+    unsigned long flags;
+};
+
+static int open_into(const struct perf_events *events, struct perf_event_attr attributes,
+                     struct subject subject, uint32_t cpu, const struct perf_ring *ring)
+{
+    attributes.inherit = events->request.scope != PERF_WIDE;
+    attributes.disabled = attributes.enable_on_exec = events->request.scope == PERF_FROM_EXEC;
+    return (int)syscall(SYS_perf_event_open, &attributes, subject.pid, (int)cpu, ring->fd,
+                        subject.flags | PERF_FLAG_FD_CLOEXEC | PERF_FLAG_FD_OUTPUT | PERF_FLAG_FD_NO_GROUP);
+}
+
+static int open_samples(const struct perf_events *events, struct subject subject, const struct perf_cpu *cpu)
+{
+    const struct perf_request *request = &events->request;
+    struct perf_event_attr attributes = common_attributes();
+    attributes.config = PERF_COUNT_SW_CPU_CLOCK;
+    attributes.sample_period = (uint64_t)request->period;
+    attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_regs_user = request->register_mask;
+    attributes.sample_stack_user = (uint32_t)events->stack_size;
+    attributes.context_switch = request->scope != PERF_WIDE;
+    attributes.exclude_idle = request->scope == PERF_WIDE;
+    if (events->has_kernel) {
+        attributes.exclude_kernel = 0;
+        attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+        attributes.exclude_callchain_user = 1;
+    }
+    return open_into(events, attributes, subject, cpu->number, &cpu->samples);
+}
+
+static int open_changes(const struct perf_events *events, struct subject subject, const struct perf_cpu *cpu)
+{
+    struct perf_event_attr attributes = common_attributes();
+    attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
+    attributes.build_id = events->has_build_ids;
+    return open_into(events, attributes, subject, cpu->number, &cpu->changes);
+}
+
+// Returns errno, or 0. Changes come first, so that no thread inherits the samples without them.
+static int watch(const struct perf_events *events, struct subject subject, struct perf_cpu *cpu)
+{
+    struct perf_watch watch = {
+        .samples = -1, .changes = open_changes(events, subject, cpu), .tid = (uint32_t)subject.pid};
+    if (watch.changes < 0)
+        return errno;
+    int failure = 0;
+    if (cpu->is_sampled) {
+        watch.samples = open_samples(events, subject, cpu);
+        failure = watch.samples < 0 || ioctl(watch.samples, PERF_EVENT_IOC_ID, &watch.id) != 0 ? errno : 0;
+    }
+    VECTOR_PUSH(&cpu->watches, watch);
+    return failure;
+}
+
+struct error *perf_events_reserve(const struct perf_events *events, size_t thread_count)
+{
+    size_t each = 0;
+    VECTOR_EACH (cpu, &events->cpus)
+        each += 1 + cpu->is_sampled;
+    size_t needed = (thread_count + 1) * each + SPARE_FILES, limit = machine_allow_open_files(needed);
+    if (needed <= limit)
+        return NULL;
+    return error_hint(
+        error_new(ERROR_LIMIT, "watching %zu threads on %zu CPUs takes %zu open files, and the limit is %zu",
+                  thread_count, events->cpus.count, needed, limit),
+        "Run wick with sudo, or raise this shell's limit: sudo prlimit --pid $$ --nofile=%zu", needed * 2);
+}
+
+struct error *perf_events_watch_thread(struct perf_events *events, uint32_t tid)
 {
     VECTOR_EACH (cpu, &events->cpus) {
-        ioctl(cpu->samples.fd, PERF_EVENT_IOC_DISABLE, 0);
-        ioctl(cpu->changes.fd, PERF_EVENT_IOC_DISABLE, 0);
+        int failure = watch(events, (struct subject){.pid = (pid_t)tid}, cpu);
+        if (failure)
+            return perf_refusal(failure);
     }
+    return NULL;
+}
+
+struct error *perf_events_watch_all(struct perf_events *events, const char *cgroup)
+{
+    struct subject subject = {.pid = -1};
+    if (cgroup) {
+        subject = (struct subject){open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC), PERF_FLAG_PID_CGROUP};
+        if (subject.pid < 0)
+            return error_os(errno, "opening the cgroup %s", cgroup);
+    }
+    struct error *error = NULL;
+    for (size_t i = 0; i < events->cpus.count && !error; i++) {
+        int failure = watch(events, subject, &events->cpus.items[i]);
+        if (failure)
+            error = perf_wide_refusal(failure, events->cpus.items[i].number, cgroup);
+    }
+    if (cgroup)
+        close(subject.pid);
+    return error;
+}
+
+static void close_watch(struct perf_watch *watch)
+{
+    if (watch->samples >= 0)
+        close(watch->samples);
+    if (watch->changes >= 0)
+        close(watch->changes);
+    watch->samples = watch->changes = -1;
+}
+
+void perf_cpu_unwatch(struct perf_cpu *cpu, uint64_t id)
+{
+    for (size_t i = cpu->watches.count; i--;)
+        if (cpu->watches.items[i].id == id) {
+            close_watch(&cpu->watches.items[i]);
+            return;
+        }
+}
+
+void perf_events_stop(struct perf_events *events)
+{
+    VECTOR_EACH (cpu, &events->cpus)
+        VECTOR_EACH (watch, &cpu->watches) {
+            ioctl(watch->samples, PERF_EVENT_IOC_DISABLE, 0);
+            ioctl(watch->changes, PERF_EVENT_IOC_DISABLE, 0);
+        }
 }
 
 void perf_events_close(struct perf_events *events)
 {
+    VECTOR_EACH (cpu, &events->cpus) {
+        VECTOR_EACH (watch, &cpu->watches)
+            close_watch(watch);
+        VECTOR_FREE(&cpu->watches);
+    }
     close_rings(events);
     VECTOR_FREE(&events->cpus);
 }
 
-int64_t perf_cpu_time(const struct perf_cpu *cpu)
+static int64_t time_of(const struct perf_watch *watch)
 {
     int64_t time;
-    return read(cpu->samples.fd, &time, sizeof time) == sizeof time ? time : 0;
+    return read(watch->samples, &time, sizeof time) == sizeof time ? time : 0;
+}
+
+int64_t perf_cpu_time(const struct perf_cpu *cpu)
+{
+    int64_t time = 0;
+    VECTOR_EACH (watch, &cpu->watches)
+        time += time_of(watch);
+    return time;
+}
+
+const struct perf_watch *perf_cpu_running(const struct perf_cpu *cpu)
+{
+    VECTOR_EACH (watch, &cpu->watches) {
+        int64_t before = time_of(watch);
+        if (before && time_of(watch) > before)
+            return watch;
+    }
+    return NULL;
 }

@@ -1,41 +1,72 @@
-// Sampling a process and all its descendants through perf events, from its next exec on.
+// Sampling through perf events: of threads with their descendants, of a cgroup, or of every task.
 //
-// Each CPU has two rings. One takes samples and context switches, and may overflow. The other takes what
-// changes an address space, since a sample lost is a gap but a mapping lost is a wrong name.
+// Each CPU has two rings, which all its events share. One takes samples and context switches, and may
+// overflow. The other takes what changes an address space, since a sample lost is a gap but a mapping lost is
+// a wrong name.
 //
-// A sample holds: pid and tid, time, timer id, the kernel's call chain if `has_kernel`, user registers and
-// user stack. Every other record ends with: pid and tid, time, timer id.
+// A sample holds: pid and tid, time, watch id, timer id, the kernel's call chain if `has_kernel`, user
+// registers and user stack. Every other record ends with: pid and tid, time, watch id, timer id.
 #pragma once
 
 #include "base/error.h"
 #include "base/vector.h"
 #include "os/perf_ring.h"
 
+enum perf_scope {
+    PERF_FROM_EXEC, // threads, from their next exec on
+    PERF_FROM_NOW,  // threads
+    PERF_WIDE,      // whatever runs on a CPU, but for its idling; there are no records of context switches
+};
+
 struct perf_request {
-    uint32_t pid;
+    enum perf_scope scope;
+    const u32_vector *cpus; // borrowed: those to sample on, or none for all
     int64_t period;         // nanoseconds of CPU time
     size_t buffer_size;     // for each CPU's samples; 0 chooses
     uint64_t register_mask; // of the user registers to sample
 };
 
+// The events that were opened for one thread on one CPU. Its descendants inherit them, with timers of their
+// own.
+struct perf_watch {
+    int samples, changes; // or -1
+    uint32_t tid;
+    uint64_t id; // also that of the thread's own timer; later watches have higher ones
+};
+
 struct perf_cpu {
     uint32_t number;
+    bool is_sampled; // the others are still watched for changes
     struct perf_ring samples, changes;
-    uint64_t first_timer; // the id of the process's own event; its descendants get others
+    VECTOR(struct perf_watch) watches;
 };
 
 struct perf_events {
-    VECTOR(struct perf_cpu) cpus;
-    bool has_kernel;    // whether samples are taken in the kernel too
+    struct perf_request request;
+    VECTOR(struct perf_cpu) cpus; // those that were online
+    bool has_kernel;              // whether samples are taken in the kernel too
+    bool has_build_ids;
     size_t stack_size;  // the most bytes of stack in a sample
     size_t buffer_size; // less than `wanted_buffer_size` where locked memory is scarce
     size_t wanted_buffer_size;
 };
 
-// A refusal's hint names the setting and the command that mends it. Close `*events` in either case.
+// Makes the rings. A refusal's hint, here and below, names the setting and the command that mends it. Close
+// `*events` in either case.
 MUST_USE struct error *perf_events_open(const struct perf_request *request, struct perf_events *events);
 void perf_events_stop(struct perf_events *events);
 void perf_events_close(struct perf_events *events);
 
+// Sees to it that this many threads can be watched.
+MUST_USE struct error *perf_events_reserve(const struct perf_events *events, size_t thread_count);
+// A thread that has ended gives ESRCH.
+MUST_USE struct error *perf_events_watch_thread(struct perf_events *events, uint32_t tid);
+// For PERF_WIDE. `cgroup` is a folder, or NULL for every task.
+MUST_USE struct error *perf_events_watch_all(struct perf_events *events, const char *cgroup);
+
+// Closes the watch with this id, also for those who have inherited it.
+void perf_cpu_unwatch(struct perf_cpu *cpu, uint64_t id);
 // How long the watched threads have run on one CPU in all, sampled or not.
 int64_t perf_cpu_time(const struct perf_cpu *cpu);
+// The watch whose thread is running there at this moment, or NULL.
+const struct perf_watch *perf_cpu_running(const struct perf_cpu *cpu);

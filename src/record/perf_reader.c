@@ -4,7 +4,10 @@
 #include "record/perf_reader.h"
 
 #include "base/cursor.h"
+#include "os/clock.h"
+#include "os/process_list.h"
 #include "record/tick_ledger.h"
+#include "record/wide_ledger.h"
 
 #include <limits.h>
 #include <sys/sysmacros.h>
@@ -14,7 +17,14 @@
 // A CPU that a hypervisor has paused for this long is taken to have been in the kernel.
 #define SETTLE_DELAY (100 * MILLISECOND)
 
-enum { HEADER_SIZE = 8, TRAILER_SIZE = 24, BUILD_ID_ROOM = 20, SAMPLE_OVERHEAD = 2048 };
+enum { HEADER_SIZE = 8, TRAILER_SIZE = 32, BUILD_ID_ROOM = 20, SAMPLE_OVERHEAD = 2048 };
+
+// What has been read of one CPU.
+struct cpu_state {
+    bool has_runner; // the ledger has been told who runs there
+    uint32_t last_tid, last_fork;
+    uint64_t last_watch;
+};
 
 struct source {
     int64_t time; // of its first record
@@ -27,7 +37,11 @@ struct perf_reader {
     struct perf_events *events;
     const struct unwind_cpu *cpu;
     struct ingest *ingest;
+    struct attachment *attachment;
+    int64_t start;
     struct tick_ledger ledger;
+    struct wide_ledger *wide;   // takes the ledger's place where whole CPUs are sampled
+    struct cpu_state *states;   // in the order of the events' CPUs
     VECTOR(struct source) heap; // the earliest first
     struct perf_activity activity;
     int64_t settle_time, audit_time;
@@ -52,14 +66,50 @@ static bool is_alive(void *ingest, uint32_t tid, uint32_t thread)
     return ingest_thread_is_alive(ingest, tid, thread);
 }
 
+// Nothing in a ring has been used yet, so all that it holds is still to come.
+static bool ring_replaces(struct perf_ring *ring, uint32_t pid, uint64_t start, uint64_t end)
+{
+    perf_ring_refresh(ring);
+    const struct perf_event_header *header;
+    for (size_t at = 0; at < ring->head - ring->tail; at += header->size) {
+        header = perf_ring_peek(ring, at);
+        if (*(const uint32_t *)perf_ring_peek(ring, at + HEADER_SIZE) != pid)
+            continue;
+        if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
+            return true;
+        if (header->type != PERF_RECORD_MMAP2)
+            continue;
+        uint64_t address = *(const uint64_t *)perf_ring_peek(ring, at + HEADER_SIZE + 8);
+        uint64_t size = *(const uint64_t *)perf_ring_peek(ring, at + HEADER_SIZE + 16);
+        if (address < end && start < address + size)
+            return true;
+    }
+    return false;
+}
+
+static bool will_replace(void *context, uint32_t pid, uint64_t start, uint64_t end)
+{
+    struct perf_events *events = context;
+    VECTOR_EACH (cpu, &events->cpus)
+        if (ring_replaces(&cpu->changes, pid, start, end))
+            return true;
+    return false;
+}
+
 struct perf_reader *perf_reader_create(struct perf_events *events, const struct unwind_cpu *cpu,
-                                       int64_t period, struct ingest *ingest)
+                                       struct attachment *attachment, struct ingest *ingest)
 {
     struct perf_reader *reader = NEW(struct perf_reader);
     reader->events = events;
     reader->cpu = cpu;
     reader->ingest = ingest;
-    reader->ledger = (struct tick_ledger){.period = period,
+    reader->attachment = attachment;
+    reader->start = attachment ? INT64_MAX : 0;
+    reader->states = NEW_ARRAY(struct cpu_state, events->cpus.count);
+    if (events->request.scope == PERF_WIDE)
+        reader->wide = wide_ledger_create(ingest, events->request.period, process_sees_every_task());
+    ingest_set_foresight(ingest, will_replace, events);
+    reader->ledger = (struct tick_ledger){.period = events->request.period,
                                           .samples_kernel = events->has_kernel,
                                           .sink = {add_unsampled, is_alive, process_thread_cpu_time, ingest}};
     return reader;
@@ -70,14 +120,26 @@ void perf_reader_destroy(struct perf_reader *reader)
     if (!reader)
         return;
     ledger_free(&reader->ledger);
+    wide_ledger_destroy(reader->wide);
     VECTOR_FREE(&reader->heap);
+    free(reader->states);
     free(reader);
+}
+
+void perf_reader_start(struct perf_reader *reader, int64_t now)
+{
+    reader->start = now;
+}
+
+static struct cpu_state *state_of(const struct perf_reader *reader, const struct perf_cpu *cpu)
+{
+    return &reader->states[cpu - reader->events->cpus.items];
 }
 
 // What every record says of itself.
 struct stamp {
     struct event_origin origin;
-    uint64_t timer;
+    uint64_t watch, timer;
 };
 
 static struct stamp read_stamp(struct cursor *cursor, const struct source *source)
@@ -86,6 +148,7 @@ static struct stamp read_stamp(struct cursor *cursor, const struct source *sourc
     stamp.origin.pid = cursor_u32(cursor);
     stamp.origin.tid = cursor_u32(cursor);
     stamp.origin.time = (int64_t)cursor_u64(cursor);
+    stamp.watch = cursor_u64(cursor);
     stamp.timer = cursor_u64(cursor);
     return stamp;
 }
@@ -94,6 +157,34 @@ static struct ledger_runner runner_of(const struct perf_reader *reader, struct s
 {
     return (struct ledger_runner){stamp.timer, stamp.origin.tid,
                                   ingest_thread_number(reader->ingest, stamp.origin)};
+}
+
+// A thread that was running before the attach has had no switch to say so.
+static void meet_runner(struct perf_reader *reader, const struct perf_cpu *cpu, struct stamp stamp,
+                        bool was_running)
+{
+    struct cpu_state *state = state_of(reader, cpu);
+    if (state->has_runner || !reader->attachment || !cpu->is_sampled)
+        return;
+    state->has_runner = true;
+    int64_t since = MAX(reader->start, attachment_watched_since(reader->attachment, stamp.origin.tid));
+    if (was_running)
+        ledger_switch_in(&reader->ledger, stamp.origin.cpu, since, runner_of(reader, stamp));
+}
+
+// A thread that was born during the attach may have inherited a watch and been given one as well. Each switch
+// then shows twice. Whoever has the later watch has the earlier one too, so the later one can go.
+static bool is_double(struct perf_reader *reader, struct perf_cpu *cpu, struct stamp stamp)
+{
+    struct cpu_state *state = state_of(reader, cpu);
+    if (state->last_tid == stamp.origin.tid && state->last_watch != stamp.watch) {
+        perf_cpu_unwatch(cpu, MAX(state->last_watch, stamp.watch));
+        if (stamp.watch > state->last_watch)
+            return true;
+    }
+    state->last_tid = stamp.origin.tid;
+    state->last_watch = stamp.watch;
+    return false;
 }
 
 static void read_kernel_chain(struct cursor *cursor, struct raw_sample *raw)
@@ -107,9 +198,9 @@ static void read_kernel_chain(struct cursor *cursor, struct raw_sample *raw)
     }
 }
 
-static void read_sample(struct perf_reader *reader, struct cursor *cursor, const struct source *source)
+static void read_sample(struct perf_reader *reader, struct cursor *cursor, struct stamp stamp,
+                        const struct source *source)
 {
-    struct stamp stamp = read_stamp(cursor, source);
     struct raw_sample raw = {.origin = stamp.origin};
     if (reader->events->has_kernel)
         read_kernel_chain(cursor, &raw);
@@ -128,9 +219,26 @@ static void read_sample(struct perf_reader *reader, struct cursor *cursor, const
     }
     if (cursor->failed)
         return;
-    ingest_sample(reader->ingest, &raw);
-    ledger_sample(&reader->ledger, raw.origin.cpu, raw.origin.time, runner_of(reader, stamp));
     reader->activity.last_sample = raw.origin.time;
+    if (reader->wide) {
+        wide_ledger_sample(reader->wide, &raw);
+        return;
+    }
+    ingest_sample(reader->ingest, &raw);
+    meet_runner(reader, source->cpu, stamp, true);
+    ledger_sample(&reader->ledger, raw.origin.cpu, raw.origin.time, runner_of(reader, stamp));
+}
+
+static void read_switch(struct perf_reader *reader, struct stamp stamp, bool is_leaving,
+                        const struct source *source)
+{
+    struct event_origin origin = stamp.origin;
+    meet_runner(reader, source->cpu, stamp, is_leaving);
+    ingest_switch(reader->ingest, origin, is_leaving);
+    if (is_leaving)
+        ledger_switch_out(&reader->ledger, origin.cpu, origin.time, origin.tid);
+    else
+        ledger_switch_in(&reader->ledger, origin.cpu, origin.time, runner_of(reader, stamp));
 }
 
 static void read_mapping(struct perf_reader *reader, struct cursor *cursor, struct event_origin origin,
@@ -168,25 +276,80 @@ static void read_name(struct perf_reader *reader, struct cursor *cursor, struct 
         ingest_rename(reader->ingest, stamp.origin, name);
         return;
     }
+    meet_runner(reader, source->cpu, stamp, true);
     ingest_exec(reader->ingest, stamp.origin, name);
-    stamp.timer = source->cpu->first_timer;
+    if (reader->wide || !source->cpu->is_sampled)
+        return;
+    stamp.timer = source->cpu->watches.items[0].id;
     ledger_exec(&reader->ledger, stamp.origin.cpu, stamp.origin.time, runner_of(reader, stamp));
 }
 
-static void read_fork_or_exit(struct perf_reader *reader, struct cursor *cursor, struct event_origin origin,
-                              bool is_fork)
+// The record's parent is the real one, which with CLONE_PARENT is not the thread that made the call.
+static struct event_origin read_task(struct cursor *cursor, struct event_origin origin)
 {
-    // The record's parent is the real one, which with CLONE_PARENT is not the thread that made the call.
-    struct event_origin task = origin;
-    task.pid = cursor_u32(cursor);
+    origin.pid = cursor_u32(cursor);
     cursor_u32(cursor);
-    task.tid = cursor_u32(cursor);
-    if (is_fork) {
-        ingest_fork(reader->ingest, task, origin.pid, origin.tid);
-    } else {
-        ledger_switch_out(&reader->ledger, task.cpu, task.time, task.tid);
-        ingest_exit(reader->ingest, task);
+    origin.tid = cursor_u32(cursor);
+    return origin;
+}
+
+static void read_fork(struct perf_reader *reader, struct cursor *cursor, struct event_origin origin,
+                      const struct source *source)
+{
+    struct event_origin child = read_task(cursor, origin);
+    struct cpu_state *state = state_of(reader, source->cpu);
+    if (reader->attachment) {
+        if (child.tid == state->last_fork) // told by two watches
+            return;
+        state->last_fork = child.tid;
+        attachment_note_birth(reader->attachment, child, origin.tid);
     }
+    if (origin.time >= reader->start && child.tid)
+        ingest_fork(reader->ingest, child, origin.pid, origin.tid);
+}
+
+static void read_exit(struct perf_reader *reader, struct cursor *cursor, struct stamp stamp,
+                      const struct source *source)
+{
+    struct event_origin task = stamp.origin = read_task(cursor, stamp.origin);
+    if (reader->wide) {
+        wide_ledger_exit(reader->wide, task);
+        return;
+    }
+    // Its id may go to another thread at once, as when that one calls exec.
+    for (size_t i = 0; reader->attachment && i < reader->events->cpus.count; i++)
+        if (reader->states[i].last_tid == task.tid)
+            reader->states[i].last_tid = 0;
+    if (task.time < reader->start)
+        return;
+    meet_runner(reader, source->cpu, stamp, true);
+    ledger_switch_out(&reader->ledger, task.cpu, task.time, task.tid);
+    ingest_exit(reader->ingest, task);
+}
+
+static void read_loss(struct perf_reader *reader, struct cursor *cursor, struct stamp stamp,
+                      const struct source *source)
+{
+    cursor_u64(cursor);
+    uint64_t count = cursor_u64(cursor);
+    struct event_origin origin = stamp.origin;
+    if (source->ring == &source->cpu->changes)
+        ingest_lose_changes(reader->ingest);
+    else if (reader->wide)
+        wide_ledger_lose(reader->wide, origin.cpu, origin.time, (int64_t)count);
+    else
+        ledger_lose(&reader->ledger, origin.cpu, origin.time, runner_of(reader, stamp), count);
+}
+
+static bool is_wanted(struct perf_reader *reader, uint32_t type, struct stamp stamp,
+                      const struct source *source)
+{
+    if (reader->wide) // a task outside wick's PID namespace has no id
+        return stamp.origin.tid || type == PERF_RECORD_LOST;
+    if (reader->attachment && (type == PERF_RECORD_SAMPLE || type == PERF_RECORD_SWITCH) &&
+        is_double(reader, source->cpu, stamp))
+        return false;
+    return stamp.origin.time >= reader->start || type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT;
 }
 
 static void read_record(struct perf_reader *reader, struct bytes record, const struct source *source)
@@ -194,20 +357,17 @@ static void read_record(struct perf_reader *reader, struct bytes record, const s
     const struct perf_event_header *header = (const void *)record.data;
     struct cursor cursor = cursor_over(record), trailer = cursor;
     cursor_take(&cursor, HEADER_SIZE);
-    if (header->type == PERF_RECORD_SAMPLE) {
-        read_sample(reader, &cursor, source);
-        return;
-    }
     cursor_seek(&trailer, record.size - TRAILER_SIZE);
-    struct stamp stamp = read_stamp(&trailer, source);
+    struct stamp stamp = read_stamp(header->type == PERF_RECORD_SAMPLE ? &cursor : &trailer, source);
     struct event_origin origin = stamp.origin;
+    if (!is_wanted(reader, header->type, stamp, source))
+        return;
     switch (header->type) {
+    case PERF_RECORD_SAMPLE:
+        read_sample(reader, &cursor, stamp, source);
+        break;
     case PERF_RECORD_SWITCH:
-        ingest_switch(reader->ingest, origin, header->misc & PERF_RECORD_MISC_SWITCH_OUT);
-        if (header->misc & PERF_RECORD_MISC_SWITCH_OUT)
-            ledger_switch_out(&reader->ledger, origin.cpu, origin.time, origin.tid);
-        else
-            ledger_switch_in(&reader->ledger, origin.cpu, origin.time, runner_of(reader, stamp));
+        read_switch(reader, stamp, header->misc & PERF_RECORD_MISC_SWITCH_OUT, source);
         break;
     case PERF_RECORD_MMAP2:
         read_mapping(reader, &cursor, origin, header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID);
@@ -216,19 +376,19 @@ static void read_record(struct perf_reader *reader, struct bytes record, const s
         read_name(reader, &cursor, stamp, header->misc & PERF_RECORD_MISC_COMM_EXEC, source);
         break;
     case PERF_RECORD_FORK:
+        read_fork(reader, &cursor, origin, source);
+        break;
     case PERF_RECORD_EXIT:
-        read_fork_or_exit(reader, &cursor, origin, header->type == PERF_RECORD_FORK);
+        read_exit(reader, &cursor, stamp, source);
         break;
     case PERF_RECORD_LOST:
-        cursor_u64(&cursor);
-        if (source->ring == &source->cpu->changes)
-            ingest_lose_changes(reader->ingest);
-        else
-            ledger_lose(&reader->ledger, origin.cpu, origin.time, runner_of(reader, stamp),
-                        cursor_u64(&cursor));
+        read_loss(reader, &cursor, stamp, source);
         break;
     case PERF_RECORD_THROTTLE:
-        ledger_throttle(&reader->ledger, origin.cpu);
+        if (reader->wide)
+            wide_ledger_throttle(reader->wide, origin.cpu);
+        else
+            ledger_throttle(&reader->ledger, origin.cpu);
         break;
     default:
         break;
@@ -250,10 +410,15 @@ static void watch_for_overflow(struct perf_reader *reader, const struct source *
 {
     const struct perf_event_header *next = perf_ring_peek(source->ring, 0);
     bool is_blind = perf_ring_is_empty(source->ring) ? source->was_full : next->type == PERF_RECORD_LOST;
-    if (source->ring == &source->cpu->samples)
-        ledger_set_blind(&reader->ledger, (uint16_t)source->cpu->number, is_blind);
-    else if (is_blind)
-        ingest_lose_changes(reader->ingest);
+    uint16_t cpu = (uint16_t)source->cpu->number;
+    if (source->ring == &source->cpu->changes) {
+        if (is_blind)
+            ingest_lose_changes(reader->ingest);
+    } else if (reader->wide) {
+        wide_ledger_set_blind(reader->wide, cpu, is_blind);
+    } else {
+        ledger_set_blind(&reader->ledger, cpu, is_blind);
+    }
 }
 
 static void sift_down(struct source *heap, size_t count, size_t at)
@@ -285,7 +450,8 @@ static void add_source(struct perf_reader *reader, struct perf_cpu *cpu, struct 
 struct perf_activity perf_reader_read(struct perf_reader *reader, int64_t now)
 {
     VECTOR_EACH (cpu, &reader->events->cpus) {
-        add_source(reader, cpu, &cpu->samples, now);
+        if (cpu->is_sampled)
+            add_source(reader, cpu, &cpu->samples, now);
         add_source(reader, cpu, &cpu->changes, now);
     }
     struct source *heap = reader->heap.items;
@@ -302,6 +468,8 @@ struct perf_activity perf_reader_read(struct perf_reader *reader, int64_t now)
     }
     if (now >= reader->settle_time) {
         ledger_settle(&reader->ledger, now - SETTLE_DELAY);
+        if (reader->wide)
+            wide_ledger_settle(reader->wide, now);
         reader->settle_time = now + SETTLE_INTERVAL;
     }
     if (now >= reader->audit_time) {
@@ -311,9 +479,37 @@ struct perf_activity perf_reader_read(struct perf_reader *reader, int64_t now)
     return reader->activity;
 }
 
-void perf_reader_finish(struct perf_reader *reader, int64_t now)
+// A thread that has been in the kernel ever since the attach has left no record at all.
+static void meet_silent_runner(struct perf_reader *reader, const struct perf_cpu *cpu)
 {
-    VECTOR_EACH (cpu, &reader->events->cpus)
-        ledger_lose_rest(&reader->ledger, (uint16_t)cpu->number, now, perf_cpu_time(cpu));
-    ledger_close(&reader->ledger, now);
+    const struct perf_watch *watch = state_of(reader, cpu)->has_runner ? NULL : perf_cpu_running(cpu);
+    if (!watch)
+        return;
+    perf_reader_read(reader, clock_now()); // it may only just have been given the CPU
+    struct event_origin origin = {
+        .pid = process_of_thread(watch->tid), .tid = watch->tid, .cpu = (uint16_t)cpu->number};
+    if (origin.pid)
+        meet_runner(reader, cpu, (struct stamp){origin, watch->id, watch->id}, true);
+}
+
+void perf_reader_finish(struct perf_reader *reader)
+{
+    struct perf_events *events = reader->events;
+    VECTOR_EACH (cpu, &events->cpus)
+        if (reader->attachment && !events->has_kernel && cpu->is_sampled)
+            meet_silent_runner(reader, cpu);
+    // Stopping thousands of threads takes a while, in which the profile would favour the last.
+    int64_t end = clock_now();
+    if (reader->attachment)
+        perf_reader_read(reader, end);
+    perf_events_stop(events);
+    if (!reader->attachment)
+        perf_reader_read(reader, end = clock_now());
+    VECTOR_EACH (cpu, &events->cpus) {
+        if (reader->wide)
+            wide_ledger_lose_rest(reader->wide, (uint16_t)cpu->number, end, perf_cpu_time(cpu));
+        else
+            ledger_lose_rest(&reader->ledger, (uint16_t)cpu->number, end, perf_cpu_time(cpu));
+    }
+    ledger_close(&reader->ledger, end);
 }

@@ -3,14 +3,17 @@
 #pragma once
 
 #include "ingest/ingest.h"
-#include "os/perf_events.h"
+#include "record/attachment.h"
 
 struct perf_reader;
 
-// Borrows all three.
+// Borrows all that it is given. `attachment` is NULL unless the events are for running threads; then the
+// reader tells it of births, and drops everything else from before perf_reader_start.
 MUST_USE struct perf_reader *perf_reader_create(struct perf_events *events, const struct unwind_cpu *cpu,
-                                                int64_t period, struct ingest *ingest);
+                                                struct attachment *attachment, struct ingest *ingest);
 void perf_reader_destroy(struct perf_reader *reader); // accepts NULL
+
+void perf_reader_start(struct perf_reader *reader, int64_t now);
 
 struct perf_activity {
     int64_t last_sample, last_birth; // times; a birth is that of a program or a mapping
@@ -18,7 +21,7 @@ struct perf_activity {
 
 // Reads everything up to `now`, which was read from the clock before this call.
 struct perf_activity perf_reader_read(struct perf_reader *reader, int64_t now);
-// After the events have been stopped and read for the last time.
-void perf_reader_finish(struct perf_reader *reader, int64_t now);
+// Stops the events, and reads and accounts for all that is left.
+void perf_reader_finish(struct perf_reader *reader);
 
 uint64_t perf_register_mask(const struct unwind_cpu *cpu);

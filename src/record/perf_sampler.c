@@ -1,7 +1,9 @@
 #include "record/perf_sampler.h"
 
 #include "os/clock.h"
+#include "os/process_list.h"
 #include "profile/builder.h"
+#include "record/cpu_watch.h"
 #include "record/perf_reader.h"
 
 // The reader sets its own pace, since being woken by the kernel would cost the program an interrupt. A stack
@@ -16,6 +18,10 @@ struct perf_sampler {
     struct sampler base;
     struct perf_events events;
     struct perf_reader *reader;
+    struct attachment *attachment; // for running processes
+    struct cpu_watch cpus;
+    const struct record_target *target;
+    bool has_adopted;
     bool was_given_size;
     int64_t opened;
 };
@@ -33,10 +39,39 @@ const struct perf_events *perf_sampler_events(const struct sampler *sampler)
 static void close_sampler(struct sampler *sampler)
 {
     perf_reader_destroy(perf_of(sampler)->reader);
+    attachment_destroy(perf_of(sampler)->attachment);
+    cpu_watch_free(&perf_of(sampler)->cpus);
     perf_events_close(&perf_of(sampler)->events);
     ingest_destroy(sampler->ingest);
     VECTOR_FREE(&sampler->descriptors);
     free(sampler);
+}
+
+static void catch_up(void *context)
+{
+    perf_reader_read(((struct perf_sampler *)context)->reader, clock_now());
+}
+
+static struct error *watch_target(struct perf_sampler *perf)
+{
+    const struct record_target *target = perf->target;
+    if (target->kind == TARGET_PROCESSES)
+        perf->attachment = attachment_create(&perf->events, &target->pids, catch_up, perf);
+    perf->reader = perf_reader_create(&perf->events, UNWIND_HOST_CPU, perf->attachment, perf->base.ingest);
+    if (target_is_wide(target))
+        return perf_events_watch_all(&perf->events, target->cgroup);
+    if (!perf->attachment)
+        return perf_events_watch_thread(&perf->events, target->pids.items[0]);
+    TRY(attachment_begin(perf->attachment));
+    perf_reader_start(perf->reader, clock_now());
+    return NULL;
+}
+
+static enum perf_scope scope_of(const struct record_target *target)
+{
+    return target_is_wide(target)           ? PERF_WIDE
+           : target->kind == TARGET_COMMAND ? PERF_FROM_EXEC
+                                            : PERF_FROM_NOW;
 }
 
 static struct error *open_sampler(const struct sampler_request *request, struct sampler **out)
@@ -45,19 +80,27 @@ static struct error *open_sampler(const struct sampler_request *request, struct 
     struct sampler *sampler = &perf->base;
     sampler->kind = &perf_sampler;
     sampler->period = period_of_rate(request->rate ? request->rate : DEFAULT_RATE);
-    struct perf_request events = {request->target->pids.items[0], sampler->period, request->buffer_size,
-                                  perf_register_mask(UNWIND_HOST_CPU)};
+    sampler->ingest = ingest_create(UNWIND_HOST_CPU, sampler->period);
+    perf->target = request->target;
+    struct perf_request events = {.scope = scope_of(request->target),
+                                  .cpus = &request->target->cpus,
+                                  .period = sampler->period,
+                                  .buffer_size = request->buffer_size,
+                                  .register_mask = perf_register_mask(UNWIND_HOST_CPU)};
     struct error *error = perf_events_open(&events, &perf->events);
+    if (!error)
+        error = watch_target(perf);
     if (error) {
         close_sampler(sampler);
         return error;
     }
-    sampler->ingest = ingest_create(UNWIND_HOST_CPU, sampler->period);
-    perf->reader = perf_reader_create(&perf->events, UNWIND_HOST_CPU, sampler->period, sampler->ingest);
     perf->was_given_size = request->buffer_size;
     perf->opened = clock_now();
+    perf->cpus.target = request->target;
     VECTOR_EACH (cpu, &perf->events.cpus) {
-        VECTOR_PUSH(&sampler->descriptors, cpu->samples.fd);
+        VECTOR_PUSH(&perf->cpus.online, cpu->number);
+        if (cpu->is_sampled)
+            VECTOR_PUSH(&sampler->descriptors, cpu->samples.fd);
         VECTOR_PUSH(&sampler->descriptors, cpu->changes.fd);
     }
     *out = sampler;
@@ -71,7 +114,8 @@ static void describe(const struct sampler *sampler, struct profile *profile)
                      events->has_kernel ? "cpu-clock, user and kernel" : "cpu-clock, user only");
     AUTO_FREE char *buffers =
         text_format("%zu KB on each of %zu CPUs, %zu KB of stack a sample", events->buffer_size / KIB,
-                    events->cpus.count, (events->stack_size + 8) / KIB);
+                    events->request.cpus->count ? events->request.cpus->count : events->cpus.count,
+                    (events->stack_size + 8) / KIB);
     profile_set_fact(profile, "buffers", buffers);
     if (perf_of(sampler)->was_given_size && events->buffer_size < events->wanted_buffer_size)
         profile_add_note(
@@ -80,26 +124,43 @@ static void describe(const struct sampler *sampler, struct profile *profile)
             events->buffer_size / KIB);
 }
 
+static void attend_to_attachment(struct perf_sampler *perf, int64_t now)
+{
+    struct ingest *ingest = perf->base.ingest;
+    // A process may sleep, work for a moment and end, all between two readings.
+    for (size_t i = 0; !perf->has_adopted && i < perf->target->pids.count; i++) {
+        uint32_t pid = perf->target->pids.items[i], tid = process_live_thread(pid);
+        if (tid)
+            ingest_adopt(ingest, (struct event_origin){.time = now, .pid = pid, .tid = tid});
+    }
+    perf->has_adopted = true;
+    struct error *error = attachment_follow_up(perf->attachment, now);
+    if (error)
+        ingest_note(ingest, "Threads that started during the attach may be missing: %s.", error->message);
+    error_free(error);
+}
+
 static int64_t read_rings(struct sampler *sampler, int64_t now)
 {
     struct perf_sampler *perf = perf_of(sampler);
     struct perf_activity activity = perf_reader_read(perf->reader, now);
+    if (perf->attachment)
+        attend_to_attachment(perf, now);
+    cpu_watch_check(&perf->cpus, sampler->ingest, now);
     int64_t samples_in_ring = (int64_t)(perf->events.buffer_size / perf->events.stack_size);
     int64_t longest = now - activity.last_sample > IDLE_PAUSE
                           ? IDLE_PAUSE
                           : MIN(sampler->period * samples_in_ring / 5, LONGEST_BUSY_PAUSE);
-    int64_t age = now - MAX(activity.last_birth, perf->opened),
-            pause = MAX(age / AGE_PER_PAUSE, SHORTEST_PAUSE);
+    // On a whole system some program is always young.
+    int64_t shortest = target_is_wide(perf->target) ? MAX(sampler->period, SHORTEST_PAUSE) : SHORTEST_PAUSE;
+    int64_t age = now - MAX(activity.last_birth, perf->opened), pause = MAX(age / AGE_PER_PAUSE, shortest);
     return MIN(pause, longest);
 }
 
 static void stop(struct sampler *sampler)
 {
-    struct perf_sampler *perf = perf_of(sampler);
-    perf_events_stop(&perf->events);
-    int64_t stopped = clock_now();
-    perf_reader_read(perf->reader, stopped);
-    perf_reader_finish(perf->reader, stopped);
+    perf_reader_finish(perf_of(sampler)->reader);
+    cpu_watch_check(&perf_of(sampler)->cpus, sampler->ingest, INT64_MAX);
 }
 
 const struct sampler_kind perf_sampler = {"perf", open_sampler, describe, read_rings, stop, close_sampler};

@@ -1,0 +1,46 @@
+#include "os/perf_refusal.h"
+
+#include "os/machine.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+struct error *perf_refusal(int code)
+{
+    struct error *error = error_os(code, "the kernel refuses to sample the program (perf_event_open)");
+    int64_t paranoia = machine_setting("perf_event_paranoid", 2);
+    bool is_denied = code == EACCES || code == EPERM;
+    if (code == EMFILE)
+        return error_hint(error, "wick needs a few open files for each CPU. Raise the limit: ulimit -n 4096");
+    if (code == EACCES && paranoia > 2)
+        return error_hint(error,
+                          "kernel.perf_event_paranoid is %" PRId64 ", which forbids it to ordinary users.\n"
+                          "Run wick with sudo, or allow it: sudo sysctl kernel.perf_event_paranoid=2",
+                          paranoia);
+    if ((is_denied || code == ENOSYS) && machine_has_seccomp_filter())
+        return error_hint(error, "A seccomp filter, such as a container's, forbids the call.\n"
+                                 "With Docker or Podman, allow it: --cap-add PERFMON");
+    if (is_denied)
+        return error_hint(error,
+                          "kernel.perf_event_paranoid (%" PRId64 ") allows it, so a security module such as "
+                          "SELinux forbids it, or the program is not yours to watch. Run wick with sudo.",
+                          paranoia);
+    return error_hint(error, "wick needs Linux 4.3 or later, built with CONFIG_PERF_EVENTS.");
+}
+
+struct error *perf_wide_refusal(int code, uint32_t cpu, const char *cgroup)
+{
+    if (code == ENODEV)
+        return error_hint(error_os(code, "CPU %" PRIu32 " has just gone offline", cpu), "Try again.");
+    if (cgroup && (code == ENOENT || code == EBADF || code == EINVAL))
+        return error_hint(error_os(code, "the kernel cannot sample the cgroup %s", cgroup),
+                          "It has been removed, or the kernel was built without CONFIG_CGROUP_PERF. "
+                          "Attach to its processes with -p.");
+    if (code != EACCES)
+        return perf_refusal(code);
+    return error_hint(
+        error_os(code, "recording %s needs privilege", cgroup ? "a cgroup" : "the whole system"),
+        "Run wick with sudo (in a container: --cap-add PERFMON), or record processes of your "
+        "own with -p.\n"
+        "To allow it to every user: sudo sysctl kernel.perf_event_paranoid=0");
+}
