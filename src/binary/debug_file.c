@@ -20,6 +20,13 @@ struct hunt {
     struct image *found;
 };
 
+void note_list_free(note_list *notes)
+{
+    VECTOR_EACH (note, notes)
+        free(*note);
+    VECTOR_FREE(notes);
+}
+
 void debug_search_note(const struct debug_search *search, const char *format, ...)
 {
     if (!search->notes)

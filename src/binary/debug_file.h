@@ -9,6 +9,7 @@
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
 typedef VECTOR(char *) note_list; // sentences for the user, each from malloc
+void note_list_free(note_list *notes);
 
 struct debug_search {
     const text_vector *paths; // folders or files that the user named; may be NULL

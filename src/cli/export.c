@@ -4,6 +4,7 @@
 #include "cli/input_file.h"
 #include "cli/messages.h"
 #include "cli/selection_options.h"
+#include "cli/symbols_option.h"
 #include "query/choices.h"
 
 #include <sys/stat.h>
@@ -38,7 +39,7 @@ static struct error *convert(const struct arguments *arguments, const struct exp
             "name a file with -o, or use a pipe");
 
     AUTO_PROFILE struct profile *profile = NULL;
-    TRY(input_file_load(arguments->operands[0], &profile));
+    TRY(symbols_load_profile(arguments, arguments->operands[0], &profile));
     VECTOR_EACH (note, &profile->notes)
         print_note("%s", profile_text(profile, *note));
     struct export_request request = {

@@ -2,8 +2,10 @@
 #include "cli/commands.h"
 #include "cli/input_file.h"
 #include "cli/messages.h"
+#include "cli/nameless.h"
 #include "cli/rows.h"
 #include "cli/selection_options.h"
+#include "cli/symbols_option.h"
 #include "cli/trust.h"
 #include "query/figures.h"
 #include "query/inventory.h"
@@ -37,6 +39,7 @@ static void write_json(const struct answer *answer, const struct inventory *inve
     json_rows(json, "processes", profile, &inventory->processes, SIZE_MAX);
     json_rows(json, "threads", profile, &inventory->threads, SIZE_MAX);
     json_rows(json, "modules", profile, &inventory->modules, SIZE_MAX);
+    json_nameless(json, profile);
     json_finish(json);
 }
 
@@ -90,6 +93,7 @@ static void write_text(const char *path, const struct selection *selection, cons
     print_table(&sheet, &inventory->processes, answer->unit, "See 'wick report --by process'.");
     print_table(&sheet, &inventory->threads, answer->unit, "See 'wick report --by thread'.");
     print_table(&sheet, &inventory->modules, answer->unit, "See 'wick report --by module'.");
+    print_nameless(&sheet, profile);
 }
 
 static struct error *run_info(const struct arguments *arguments)
@@ -97,7 +101,7 @@ static struct error *run_info(const struct arguments *arguments)
     AUTO_SELECTION struct selection selection = {0};
     TRY(selection_from_arguments(arguments, &selection));
     AUTO_PROFILE struct profile *profile = NULL;
-    TRY(input_file_load(arguments_file(arguments), &profile));
+    TRY(symbols_load_profile(arguments, arguments_file(arguments), &profile));
     AUTO_QUERY struct query *query = query_create(profile, selection.roots);
     AUTO_ANSWER struct answer answer = {0};
     TRY(selection_answer(query, &selection, &answer));

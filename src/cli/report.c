@@ -5,6 +5,7 @@
 #include "cli/outline.h"
 #include "cli/rows.h"
 #include "cli/selection_options.h"
+#include "cli/symbols_option.h"
 #include "cli/trust.h"
 #include "query/callers.h"
 #include "query/figures.h"
@@ -221,7 +222,7 @@ static struct error *run_report(const struct arguments *arguments)
     TRY(selection_from_arguments(arguments, &selection));
 
     AUTO_PROFILE struct profile *profile = NULL;
-    TRY(input_file_load(arguments_file(arguments), &profile));
+    TRY(symbols_load_profile(arguments, arguments_file(arguments), &profile));
     AUTO_QUERY struct query *query = query_create(profile, selection.roots);
     AUTO_ANSWER struct answer answer = {0};
     TRY(selection_answer(query, &selection, &answer));

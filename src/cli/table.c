@@ -149,7 +149,7 @@ const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_SYMBOLS] = {.name = "symbols",
                         .value = "PATH",
                         .help = "another folder or file to find debug information in",
-                        .commands = IN(RECORD),
+                        .commands = IN(RECORD) | IN_PROFILE_READERS,
                         .repeatable = true,
                         .is_path = true},
 

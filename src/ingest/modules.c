@@ -120,7 +120,7 @@ static struct code_module *open_module(struct modules *modules, const struct map
     return module;
 }
 
-// With the root in it, no container can give its own names to another's file by claiming its build id.
+// The root is part of it, since each has its own debug files, and its own mounts to be let go of.
 static char *key_of(const struct process_mapping *mapping, const struct file_root *root)
 {
     AUTO_FREE char *build_id = hexadecimal(mapping->build_id);

@@ -2,7 +2,7 @@
 
 #include "os/machine.h"
 #include "profile/builder.h"
-#include "symbol/symbolizer.h"
+#include "symbol/sites.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>
@@ -42,27 +42,12 @@ static struct symbolizer *symbolizer_of(struct namer *namer, const struct code_m
     return *symbolizer;
 }
 
-static site_id add_sites(struct profile *profile, module_id module, const struct symbol_place *places,
-                         struct symbol_answer answer)
-{
-    site_id site = 0;
-    for (const struct symbol_place *place = places + answer.count; place-- > places;) {
-        struct function named = {profile_add_text(profile, place->function), module,
-                                 profile->modules.items[module].kind};
-        function_id function = named.name ? profile_add_function(profile, named)
-                                          : profile_add_nameless(profile, module, answer.start);
-        site = profile_add_site(profile, (struct site){function, profile_add_text(profile, place->file),
-                                                       place->line, site, site != 0});
-    }
-    return site;
-}
-
 // Where not even the bounds of functions are known, all of a module is one frame.
 static site_id add_module_site(struct profile *profile, module_id module, const char *name)
 {
     AUTO_FREE char *bracketed = text_format(name[0] == '[' ? "%s" : "[%s]", name);
     struct symbol_place place = {.function = bracketed};
-    return add_sites(profile, module, &place, (struct symbol_answer){.count = 1});
+    return sites_add(profile, module, (struct symbol_answer){.places = &place, .count = 1});
 }
 
 // All the tasks are of one module.
@@ -86,7 +71,8 @@ static bool name_lot(struct namer *namer, const struct naming_task *tasks, size_
         module_id owner = profile->frames.items[tasks[i].frame].module;
         site_id site;
         if (symbolizer && !has_changed) {
-            site = add_sites(profile, owner, namer->places.items + used, namer->answers.items[i]);
+            namer->answers.items[i].places = namer->places.items + used;
+            site = sites_add(profile, owner, namer->answers.items[i]);
             used += namer->answers.items[i].count;
         } else {
             site = add_module_site(profile, owner, module->name);

@@ -12,7 +12,7 @@
 struct file_writer;
 
 // Borrows `profile`, which may change between calls, but not during one. A frame keeps the first site that it
-// is written with.
+// is written with, unless it is renamed.
 MUST_USE struct file_writer *file_writer_create(const struct profile *profile);
 void file_writer_destroy(struct file_writer *writer); // accepts NULL
 
@@ -22,6 +22,8 @@ void file_writer_destroy(struct file_writer *writer); // accepts NULL
 // The bytes given so far always make a file that opens. `samples` need not be in the profile's own table.
 void file_writer_add(struct file_writer *writer, const struct sample *samples, size_t count,
                      byte_buffer *out);
+// Says that a frame has been given another site, which the next call writes.
+void file_writer_rename(struct file_writer *writer, frame_id frame);
 // Makes the next call start a segment, whose bytes open without the earlier ones. The writer also does this
 // by itself, as often as it can afford.
 void file_writer_end_segment(struct file_writer *writer);

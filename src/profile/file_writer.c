@@ -52,7 +52,7 @@ struct file_writer {
     struct numbering numberings[TABLE_KINDS];
     u32_vector path; // rows on their way to being numbered, innermost first
 
-    u32_vector unnamed_frames;
+    u32_vector unnamed_frames, renamed_frames;
     size_t frame_sweep;
     struct roster processes, threads;
     VECTOR(struct fact) facts;
@@ -223,6 +223,14 @@ static uint32_t use_stack(struct file_writer *writer, stack_id innermost)
     return local_id(writer, TABLE_STACKS, innermost);
 }
 
+static void put_naming(struct file_writer *writer, frame_id id)
+{
+    uint32_t local_site = use_site(writer, writer->profile->frames.items[id].site);
+    struct column_writer *row = start_row(writer, TABLE_NAMINGS, false);
+    column_put_delta(&row[NAMING_FRAME], local_id(writer, TABLE_FRAMES, id));
+    column_put_id(&row[NAMING_SITE], local_site);
+}
+
 // Writes the sites that frames got after they were written, looking at no more than `budget` frames.
 static void put_late_names(struct file_writer *writer, size_t budget)
 {
@@ -237,10 +245,7 @@ static void put_late_names(struct file_writer *writer, size_t budget)
         } else if (is_missing(writer, TABLE_FRAMES, id)) {
             use_frame(writer, id);
         } else {
-            uint32_t local_site = use_site(writer, site);
-            struct column_writer *row = start_row(writer, TABLE_NAMINGS, false);
-            column_put_delta(&row[NAMING_FRAME], local_id(writer, TABLE_FRAMES, id));
-            column_put_id(&row[NAMING_SITE], local_site);
+            put_naming(writer, id);
         }
     }
     size_t named = to - kept, moved = MIN(named, unnamed->count - to);
@@ -367,6 +372,13 @@ static void put_changes(struct file_writer *writer, size_t budget)
     sweep_roster(writer, &writer->processes, profile->processes.count, budget, put_process);
     sweep_roster(writer, &writer->threads, profile->threads.count, budget, put_thread);
     put_late_names(writer, budget);
+    VECTOR_EACH (id, &writer->renamed_frames) {
+        if (!local_id(writer, TABLE_FRAMES, *id))
+            continue;
+        use_frame(writer, *id);
+        put_naming(writer, *id);
+    }
+    writer->renamed_frames.count = 0;
 }
 
 static uint64_t microseconds(int64_t time)
@@ -459,11 +471,17 @@ void file_writer_destroy(struct file_writer *writer)
     }
     VECTOR_FREE(&writer->path);
     VECTOR_FREE(&writer->unnamed_frames);
+    VECTOR_FREE(&writer->renamed_frames);
     VECTOR_FREE(&writer->processes.written);
     VECTOR_FREE(&writer->threads.written);
     VECTOR_FREE(&writer->facts);
     VECTOR_FREE(&writer->lanes);
     free(writer);
+}
+
+void file_writer_rename(struct file_writer *writer, frame_id frame)
+{
+    VECTOR_PUSH(&writer->renamed_frames, frame);
 }
 
 void file_writer_end_segment(struct file_writer *writer)

@@ -71,3 +71,29 @@ const char *profile_fact(const struct profile *profile, const char *key)
             return profile_text(profile, fact->value);
     return NULL;
 }
+
+bool profile_frame_is_nameless(const struct profile *profile, frame_id id)
+{
+    const struct frame *frame = &profile->frames.items[id];
+    const struct site *site = &profile->sites.items[frame->site];
+    while (site->caller)
+        site = &profile->sites.items[site->caller];
+    const char *name = profile_text(profile, profile->functions.items[site->function].name);
+    struct string module = profile->strings.items[profile->modules.items[frame->module].name];
+    size_t length = MIN(module.length, 255);
+    // "module+0xSTART", or "[module]" where not even the bounds of functions are known.
+    if (name[0] == '[' && strncmp(name + 1, module.text, length) == 0)
+        return strcmp(name + 1 + length, "]") == 0;
+    return !frame->site || (strncmp(name, module.text, length) == 0 && strncmp(name + length, "+0x", 3) == 0);
+}
+
+uint32_t *profile_count_nameless(const struct profile *profile)
+{
+    uint32_t *counts = NEW_ARRAY(uint32_t, profile->modules.count);
+    for (frame_id id = 1; id < profile->frames.count; id++) {
+        module_id module = profile->frames.items[id].module;
+        if (module && profile_text(profile, profile->modules.items[module].name)[0] != '[')
+            counts[module] += profile_frame_is_nameless(profile, id);
+    }
+    return counts;
+}

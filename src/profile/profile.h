@@ -193,6 +193,11 @@ static inline const char *profile_text(const struct profile *profile, string_id 
 // Returns NULL if the profile has no such fact.
 const char *profile_fact(const struct profile *profile, const char *key);
 
+// Whether a frame of a module's code has only a stand-in for its function's name.
+bool profile_frame_is_nameless(const struct profile *profile, frame_id id);
+// How many such frames each module has that is a file. The caller frees the array.
+MUST_USE uint32_t *profile_count_nameless(const struct profile *profile);
+
 // How many samples a row stands for.
 static inline double sample_count(const struct profile *profile, const struct sample *sample)
 {

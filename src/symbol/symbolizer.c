@@ -56,9 +56,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     symbol_table_destroy(symbolizer->symbols);
     frame_tables_free(&symbolizer->frames);
     image_destroy(symbolizer->debug_file);
-    VECTOR_EACH (note, &symbolizer->notes)
-        free(*note);
-    VECTOR_FREE(&symbolizer->notes);
+    note_list_free(&symbolizer->notes);
     VECTOR_FREE(&symbolizer->places);
     free(symbolizer);
 }

@@ -1,0 +1,10 @@
+// The modules that have code without names, and how to get the names.
+#pragma once
+
+#include "cli/sheet.h"
+#include "json/json.h"
+#include "profile/profile.h"
+
+// Prints nothing if there is none.
+void print_nameless(const struct sheet *sheet, const struct profile *profile);
+void json_nameless(struct json *json, const struct profile *profile);

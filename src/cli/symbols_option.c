@@ -1,0 +1,69 @@
+#include "cli/symbols_option.h"
+
+#include "cli/input_file.h"
+#include "cli/messages.h"
+#include "cli/status_line.h"
+#include "ingest/late_names.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t is_interrupted;
+
+struct waiting {
+    struct status_line line;
+    bool has_begun;
+    struct sigaction before;
+};
+
+struct error *symbols_check(const struct arguments *arguments)
+{
+    VECTOR_EACH (path, &arguments->values[OPTION_SYMBOLS])
+        if (access(*path, F_OK) != 0)
+            return error_os(errno, "--symbols %s", *path);
+    return NULL;
+}
+
+static void on_interrupt(int number)
+{
+    is_interrupted = number;
+}
+
+static bool keep_waiting(void *context, const char *progress)
+{
+    struct waiting *waiting = context;
+    if (!waiting->has_begun && sigaction(SIGINT, NULL, &waiting->before) == 0 &&
+        waiting->before.sa_handler != SIG_IGN)
+        sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND}, NULL);
+    waiting->has_begun = true;
+    AUTO_FREE char *text = text_format("wick: %s. Ctrl-C skips them.", progress);
+    if (is_interrupted)
+        status_line_hide(&waiting->line);
+    else
+        status_line_draw(&waiting->line, text);
+    return !is_interrupted;
+}
+
+void symbols_add(const struct arguments *arguments, struct profile *profile)
+{
+    struct waiting waiting = {0};
+    struct late_names late = {.paths = &arguments->values[OPTION_SYMBOLS], .watcher = {keep_waiting, &waiting}};
+    late_names_add(&late, profile);
+    status_line_hide(&waiting.line);
+    if (waiting.has_begun)
+        sigaction(SIGINT, &waiting.before, NULL);
+    VECTOR_EACH (note, &late.notes)
+        print_note("%s", *note);
+    if (late.paths->count && !late.changed.count && !late.notes.count)
+        print_note("--symbols added no names. 'wick info' lists the build ids of the modules that lack some.");
+    late_names_free(&late);
+}
+
+struct error *symbols_load_profile(const struct arguments *arguments, const char *path, struct profile **out)
+{
+    TRY(symbols_check(arguments));
+    TRY(input_file_load(path, out));
+    symbols_add(arguments, *out);
+    return NULL;
+}

@@ -1,0 +1,13 @@
+// --symbols and debuginfod, for the commands that read a profile.
+#pragma once
+
+#include "cli/arguments.h"
+#include "profile/profile.h"
+
+// Refuses a path that does not exist.
+MUST_USE struct error *symbols_check(const struct arguments *arguments);
+// Adds the names that can be had, and says what was refused. Ctrl-C meanwhile only ends the downloads.
+void symbols_add(const struct arguments *arguments, struct profile *profile);
+// As input_file_load, with both of the above.
+MUST_USE struct error *symbols_load_profile(const struct arguments *arguments, const char *path,
+                                            struct profile **out);

@@ -1,0 +1,156 @@
+#include "ingest/late_names.h"
+
+#include "binary/build_search.h"
+#include "symbol/sites.h"
+
+#include <errno.h>
+
+// A frame, by the position of its build in the search.
+struct wanted_frame {
+    uint32_t build;
+    frame_id frame;
+    uint64_t offset;
+};
+
+struct job {
+    struct late_names *late;
+    struct profile *profile;
+    struct build_search search;
+    VECTOR(struct wanted_frame) frames;
+    bool *lacks_names; // by build
+    text_vector paths; // where split and shared debug files may be
+};
+
+static int by_place(const void *left, const void *right)
+{
+    const struct wanted_frame *a = left, *b = right;
+    return a->build != b->build ? ORDER(a->build, b->build) : ORDER(a->offset, b->offset);
+}
+
+static void list_wanted(struct job *job)
+{
+    const struct profile *profile = job->profile;
+    AUTO_FREE uint32_t *nameless = profile_count_nameless(profile);
+    AUTO_FREE uint32_t *builds = NEW_ARRAY(uint32_t, profile->modules.count); // positions plus one
+    job->lacks_names = NEW_ARRAY(bool, profile->modules.count);
+    for (module_id id = 1; id < profile->modules.count; id++) {
+        const struct module *module = &profile->modules.items[id];
+        if (job->late->is_second_search && !nameless[id])
+            continue;
+        const char *build_id = profile_text(profile, module->build_id);
+        size_t build = build_search_want(&job->search, is_build_id(build_id) ? build_id : "",
+                                         profile_text(profile, module->name), profile_text(profile, module->path));
+        builds[id] = (uint32_t)build + 1;
+        job->lacks_names[build] |= nameless[id] > 0;
+    }
+    for (frame_id id = 1; id < profile->frames.count; id++) {
+        struct frame frame = profile->frames.items[id];
+        if (builds[frame.module])
+            VECTOR_PUSH(&job->frames, {builds[frame.module] - 1, id, frame.offset});
+    }
+    VECTOR_SORT(&job->frames, by_place);
+}
+
+typedef VECTOR(struct download) download_vector;
+
+static void download_missing(struct job *job, download_vector *downloads)
+{
+    VECTOR_EACH (build, &job->search.builds)
+        if (build->id[0] && !build->found && job->lacks_names[build - job->search.builds.items])
+            VECTOR_PUSH(downloads, {.build_id = build->id, .label = build->name});
+    debuginfod_download(downloads->items, downloads->count, job->late->watcher, &job->late->notes);
+    VECTOR_EACH (download, downloads) {
+        if (download->path)
+            build_search_offer(&job->search, download->path, &job->late->notes);
+        if (download->shared_path)
+            VECTOR_PUSH(&job->paths, download->shared_path);
+    }
+}
+
+// Returns whether the answer told more than the frame had.
+static bool improve(struct profile *profile, frame_id id, struct symbol_answer answer)
+{
+    if (!answer.places[answer.count - 1].function)
+        return false;
+    struct frame frame = profile->frames.items[id];
+    AUTO_FREE struct symbol_place *places = NEW_ARRAY(struct symbol_place, answer.count);
+    answer.places = memcpy(places, answer.places, answer.count * sizeof *places);
+    if (!profile_frame_is_nameless(profile, id)) {
+        const struct site *inner = &profile->sites.items[frame.site], *outer = inner;
+        size_t depth = 1;
+        for (; outer->caller; outer = &profile->sites.items[outer->caller])
+            depth++;
+        bool keeps_all = answer.count >= depth && (places->line || !inner->line);
+        if (!keeps_all || (answer.count == depth && (inner->line || !places->line)))
+            return false;
+        // Another of its aliases would split the function in two.
+        places[answer.count - 1].function = profile_text(profile, profile->functions.items[outer->function].name);
+    }
+    site_id site = sites_add(profile, frame.module, answer);
+    profile->frames.items[id].site = site;
+    return true;
+}
+
+static void name_frames(struct job *job, const char *path, const struct wanted_frame *frames, size_t count)
+{
+    const struct debug_search told = {.notes = &job->late->notes};
+    int fd = file_root_open(NULL, path);
+    struct image *image = NULL;
+    struct error *error = fd < 0 ? error_os(errno, "%s", path) : image_open(fd, path, &image);
+    if (error) {
+        debug_search_note(&told, "A debug file cannot be read: %s.", error->message);
+        error_free(error);
+        return;
+    }
+    // The file may have been rebuilt since it was found.
+    AUTO_FREE char *id = hexadecimal(image_build_id(image));
+    bool is_same = strcmp(id, job->search.builds.items[frames->build].id) == 0;
+    struct symbolizer *symbolizer = symbolizer_create(image, &job->paths);
+    for (size_t i = 0; is_same && i < count; i++)
+        if (improve(job->profile, frames[i].frame, symbolizer_find(symbolizer, frames[i].offset)))
+            VECTOR_PUSH(&job->late->changed, frames[i].frame);
+    for (char *note; (note = symbolizer_take_note(symbolizer)); free(note))
+        debug_search_note(&told, "%s", note);
+    symbolizer_destroy(symbolizer);
+    image_destroy(image);
+}
+
+void late_names_add(struct late_names *late, struct profile *profile)
+{
+    if (!late->paths->count && !debuginfod_is_set())
+        return;
+    struct job job = {.late = late, .profile = profile};
+    list_wanted(&job);
+    build_search_run(&job.search, late->paths, late->is_second_search ? NULL : &late->notes);
+    VECTOR_EACH (path, late->paths)
+        VECTOR_PUSH(&job.paths, *path);
+    VECTOR_EACH (path, &job.search.packages)
+        VECTOR_PUSH(&job.paths, *path);
+    download_vector downloads = {0};
+    if (debuginfod_is_set())
+        download_missing(&job, &downloads);
+
+    for (size_t first = 0, end = 0; first < job.frames.count; first = end) {
+        while (end < job.frames.count && job.frames.items[end].build == job.frames.items[first].build)
+            end++;
+        const char *path = job.search.builds.items[job.frames.items[first].build].found;
+        if (path)
+            name_frames(&job, path, job.frames.items + first, end - first);
+    }
+
+    VECTOR_EACH (download, &downloads) {
+        free(download->path);
+        free(download->shared_path);
+    }
+    VECTOR_FREE(&downloads);
+    VECTOR_FREE(&job.paths);
+    VECTOR_FREE(&job.frames);
+    free(job.lacks_names);
+    build_search_free(&job.search);
+}
+
+void late_names_free(struct late_names *late)
+{
+    note_list_free(&late->notes);
+    VECTOR_FREE(&late->changed);
+}

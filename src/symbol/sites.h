@@ -1,0 +1,8 @@
+// Puts a symbolizer's answers into a profile.
+#pragma once
+
+#include "profile/profile.h"
+#include "symbol/symbolizer.h"
+
+// The innermost site of `answer`, for code in `module`.
+site_id sites_add(struct profile *profile, module_id module, struct symbol_answer answer);
