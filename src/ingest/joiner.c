@@ -61,7 +61,6 @@ static struct stack_walk walk_reading(struct deep_stack *deep, const struct join
     outer_frames_release(&reading->walked);
     if (walk.end == UNWIND_WHOLE)
         reading->walked = outer_history_see(&deep->history, walk.frames, reading->clock);
-    reading->is_walked = true;
     reading->walked_from = cut;
     return walk;
 }
@@ -69,7 +68,10 @@ static struct stack_walk walk_reading(struct deep_stack *deep, const struct join
 static struct outer_frames see_in_reading(struct deep_stack *deep, const struct join_context *context,
                                           struct stack_reading *reading, struct unwind_state cut)
 {
-    if (!reading->is_walked || !is_same_state(reading->walked_from, cut))
+    struct outer_frames shorter = outer_frames_from(reading->walked, cut.sp, cut.pc);
+    if (shorter.lineage)
+        return shorter;
+    if (!is_same_state(reading->walked_from, cut))
         walk_reading(deep, context, reading, cut);
     return outer_frames_share(reading->walked);
 }

@@ -38,8 +38,7 @@ struct stack_reading {
     int64_t began, ended, clock;
     uint64_t address;
     byte_buffer bytes;
-    // The last walk of it, since sample after sample is cut at the same frame.
-    bool is_walked;
+    // The last walk of it, since sample after sample is cut at one of the same frames.
     struct unwind_state walked_from;
     struct outer_frames walked;
 };

@@ -106,6 +106,18 @@ struct outer_frames outer_frames_share(struct outer_frames outer)
     return outer;
 }
 
+struct outer_frames outer_frames_from(struct outer_frames outer, uint64_t sp, uint64_t pc)
+{
+    for (; outer.length; outer.length--) {
+        const struct unwind_frame *frame = &outer.lineage->frames.items[outer.length - 1];
+        if (frame->sp == sp && frame->pc == pc)
+            return outer_frames_share(outer);
+        if (frame->sp > sp)
+            break;
+    }
+    return (struct outer_frames){0};
+}
+
 bool outer_frames_equal(struct outer_frames a, struct outer_frames b)
 {
     return a.lineage && b.lineage && a.length == b.length &&

@@ -51,5 +51,7 @@ bool outer_history_is_unsteady(const struct outer_history *history, uint64_t sp,
 void outer_history_free(struct outer_history *history);
 
 struct outer_frames outer_frames_share(struct outer_frames outer);
+// A share of those that end with the frame at `sp` and `pc`, or zero if there is no such frame.
+struct outer_frames outer_frames_from(struct outer_frames outer, uint64_t sp, uint64_t pc);
 bool outer_frames_equal(struct outer_frames a, struct outer_frames b);
 void outer_frames_release(struct outer_frames *outer);
