@@ -1,0 +1,51 @@
+// The only code that knows where answers come from.
+
+import type { Failure, Requests } from "../api";
+import type { ServerRequests } from "../server_api";
+
+type Table = Requests & ServerRequests;
+export type RequestName = keyof Table;
+export type Parameters<Name extends RequestName> = Table[Name][0];
+export type Reply<Name extends RequestName> = Table[Name][1];
+
+/** The request arrived, and the answer was no. */
+export class Refused extends Error {
+  constructor(readonly failure: Failure) {
+    super(failure.error);
+  }
+}
+
+/** Nobody answered. */
+export class Unreachable extends Error {}
+
+const token = new URLSearchParams(location.search).get("token") ?? "";
+
+export function encode(parameters: object): string {
+  const query = new URLSearchParams();
+  for (const [key, value] of Object.entries(parameters) as [string, unknown][])
+    for (const item of [value].flat() as (string | number | boolean | undefined)[])
+      if (item !== undefined) query.append(key, String(typeof item === "boolean" ? Number(item) : item));
+  return query.toString();
+}
+
+/** `query` comes from `encode`. Throws Refused, or else Unreachable, also when it is aborted. */
+export async function send<Name extends RequestName>(
+  name: Name,
+  query: string,
+  signal?: AbortSignal,
+): Promise<Reply<Name>> {
+  let response: Response, body: unknown;
+  try {
+    response = await fetch(`api/${name}?${encode({ token })}`, {
+      method: "POST",
+      headers: { "Content-Type": "application/x-www-form-urlencoded" },
+      body: query,
+      signal,
+    });
+    body = await response.json();
+  } catch {
+    throw new Unreachable();
+  }
+  if (!response.ok) throw new Refused(body as Failure);
+  return body as Reply<Name>;
+}

@@ -1,0 +1,119 @@
+// The selection, piece by piece, and what it weighs.
+
+import type { VNode } from "preact";
+import { amount } from "../../shared/format";
+import { useQuery } from "../data/query";
+import { encode, send } from "../data/transport";
+import { copy, tell } from "../state/notice";
+import { inOneCase } from "../state/pattern";
+import { clearSelection, NO_FILTER, selectionOf, selectRange, toggled } from "../state/selection";
+import { act, canUndo, state as current, undo, useAppState } from "../state/state";
+import { crumbOf, removeTransform } from "../state/transforms";
+import { IconButton } from "../ui/controls";
+import { share, stretch, withoutArguments } from "../ui/format";
+import { Icon } from "../ui/icons";
+import { VIEWS } from "../views/views";
+
+const MOST_NAMED_TRACKS = 4;
+
+export async function copyCommand(): Promise<void> {
+  const state = current.value;
+  const request = { file: state.file, ...selectionOf(state), view: VIEWS[state.view].report(state) };
+  const summary = await send("summary", encode(request)).catch(() => null);
+  if (summary?.command) await copy(summary.command);
+  else
+    tell(
+      summary
+        ? "There is no command, since a transform names something that this profile lacks"
+        : "The server did not answer",
+    );
+}
+
+function Crumb({ kind, name, onRemove }: { kind: string; name?: string | null; onRemove: () => void }): VNode {
+  return (
+    <li>
+      <Icon name="chevron" />
+      <span class="crumb" title={name ?? undefined}>
+        <span class={name ? "faint" : ""}>{kind}</span>
+        {name && <b>{withoutArguments(inOneCase(name))}</b>}
+        <IconButton icon="close" label={`Remove ${kind} ${name ?? ""}`.trim()} onClick={onRemove} />
+      </span>
+    </li>
+  );
+}
+
+function FilterCrumbs(): VNode {
+  const state = useAppState();
+  const kinds = [
+    ["pid", "p", "process"],
+    ["tid", "t", "thread"],
+    ["cpu", "c", "CPU"],
+  ] as const;
+  const filters = kinds.flatMap(([list, prefix, kind]) =>
+    state[list].map((id) => ({ list, kind, id, key: `${prefix}${id}` })),
+  );
+  const few = filters.length <= MOST_NAMED_TRACKS;
+  const tracks = useQuery("tracks", few && filters.length > 0 ? { track: filters.map(({ key }) => key) } : null).data
+    ?.rows;
+  if (!few) return <Crumb kind={`${filters.length} tracks`} onRemove={() => act(NO_FILTER)} />;
+  return (
+    <>
+      {filters.map(({ list, kind, id, key }) => {
+        const name = list === "cpu" ? "" : (tracks?.find((track) => track.key === key)?.name ?? "");
+        return (
+          <Crumb
+            key={key}
+            kind={kind}
+            name={`${name} ${id}`.trim()}
+            onRemove={() => act({ [list]: toggled(state[list], id) })}
+          />
+        );
+      })}
+    </>
+  );
+}
+
+export function Breadcrumbs(): VNode {
+  const state = useAppState();
+  const { data, asked, stale } = useQuery("summary", selectionOf(state));
+  const nameOf = (transform: string): string | null | undefined =>
+    data?.transforms[asked?.transform?.findIndex((known) => known === transform) ?? -1]?.name;
+  return (
+    <nav class="breadcrumbs" aria-label="Selection">
+      <ol>
+        <li>
+          <button class="quiet" title="Clear the selection" onClick={clearSelection}>
+            All samples
+          </button>
+        </li>
+        {state.range && <Crumb kind="time" name={stretch(state.range)} onRemove={() => selectRange(null)} />}
+        <FilterCrumbs />
+        {state.transform.map((transform, index) => (
+          <Crumb
+            key={index}
+            kind={crumbOf(transform)}
+            name={nameOf(transform)}
+            onRemove={() => removeTransform(index)}
+          />
+        ))}
+      </ol>
+      <span class="total" aria-busy={stale} data-weight={data?.total}>
+        {data && (
+          <>
+            <b>{amount(data, data.total)}</b>
+            {data.total !== data.profile_total && ` · ${share(data.total, data.profile_total)} of all`}
+          </>
+        )}
+      </span>
+      <IconButton icon="undo" label="Undo (u)" disabled={!canUndo()} onClick={undo} />
+      <button
+        class="quiet"
+        title="Copy the wick report command for this selection (y)"
+        onClick={() => void copyCommand()}
+      >
+        <Icon name="terminal" />
+        Copy as command
+      </button>
+    </nav>
+  );
+}

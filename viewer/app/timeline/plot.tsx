@@ -1,0 +1,113 @@
+// One track's weight over time.
+
+import type { VNode } from "preact";
+import { amount } from "../../shared/format";
+import { Canvas } from "../ui/canvas";
+import { Facts } from "../ui/controls";
+import { hideTooltip, showTooltip } from "../ui/floating";
+import { moment, share } from "../ui/format";
+import { hatch, type Palette } from "../ui/palette";
+import type { Axis } from "./axis";
+import { LAYERS, type Strip } from "./strips";
+
+const LAYER_NAMES = {
+  program: "Program",
+  library: "Libraries",
+  kernel: "Kernel",
+  not_sampled: "Not sampled",
+  lost: "Lost",
+  match: "Marked",
+};
+
+function drawStrip(
+  context: CanvasRenderingContext2D,
+  palette: Palette,
+  strip: Strip,
+  axis: Axis,
+  height: number,
+): void {
+  const { series, start, bucket, sums, marked } = strip;
+  const { colors } = palette;
+  const first = Math.max(0, Math.floor((axis.span[0] - start) / bucket));
+  const end = Math.min(sums.length, Math.ceil((axis.span[1] - start) / bucket));
+  const edge = (at: number): number => Math.round(axis.xOf(start + at * bucket) * devicePixelRatio) / devicePixelRatio;
+  const scale = (at: number): number => height / Math.max(strip.full, sums[at] ?? 0);
+  const paint = (fill: string | CanvasPattern, extent: (at: number) => [bottom: number, size: number]): void => {
+    context.beginPath();
+    for (let at = first; at < end; at++) {
+      const [bottom, size] = extent(at);
+      if (size > 0) context.rect(edge(at), height - bottom - size, edge(at + 1) - edge(at), size);
+    }
+    context.fillStyle = fill;
+    context.fill();
+  };
+  const visible = (weight: number | undefined, at: number, least: number): number =>
+    weight ? Math.max(least, weight * scale(at)) : 0;
+
+  if (marked) {
+    paint(colors.mute, (at) => [0, visible(sums[at], at, 1)]);
+  } else {
+    const below = new Float64Array(sums.length);
+    for (const layer of LAYERS) {
+      const weights = series[layer];
+      if (!weights || layer === "lost") continue;
+      paint(layer === "not_sampled" ? colors.hatch : palette.fill(layer), (at) => {
+        const [bottom = 0, size] = [below[at], visible(weights[at], at, below[at] ? 0 : 1)];
+        below[at] = bottom + size;
+        return [bottom, size];
+      });
+    }
+  }
+  // Over the whole height, so that a loss never passes for idle time.
+  if (series.lost) paint(hatch(context, "transparent", colors.lost), (at) => [0, series.lost?.[at] ? height : 0]);
+  if (marked) paint(colors.accent, (at) => [0, visible(series.match?.[at], at, 3)]);
+}
+
+function describe(event: PointerEvent, title: string, strip: Strip, axis: Axis): void {
+  const time = axis.timeAt(event.clientX);
+  const at = Math.floor((time - strip.start) / strip.bucket);
+  const sum = strip.sums[at] ?? 0;
+  const use =
+    strip.answer.unit === "nanoseconds" ? `${(sum / strip.bucket).toFixed(2)} CPUs` : amount(strip.answer, sum);
+  const parts = [...LAYERS, "match" as const].flatMap((layer): [string, string][] => {
+    const weight = strip.series[layer]?.[at];
+    return weight ? [[LAYER_NAMES[layer], share(weight, sum)]] : [];
+  });
+  const when = moment(time, axis.length / axis.width, axis.span[1]);
+  showTooltip(
+    event,
+    <>
+      <b class="title">{title}</b>
+      <Facts rows={[["Time", when], ["In use", sum > 0 ? use : "idle"], ...parts]} />
+    </>,
+  );
+}
+
+export function Plot({
+  title,
+  strip,
+  axis,
+  height,
+}: {
+  title: string;
+  strip: Strip | undefined;
+  axis: Axis;
+  height: number;
+}): VNode {
+  return (
+    <div
+      class="plot"
+      data-marked={strip?.series.match ? true : undefined}
+      data-lost={strip?.series.lost ? true : undefined}
+      onPointerMove={(event) => (strip && event.buttons === 0 ? describe(event, title, strip, axis) : hideTooltip())}
+      onPointerLeave={hideTooltip}
+    >
+      <Canvas
+        width={axis.width}
+        height={height}
+        inputs={[strip, ...axis.span]}
+        draw={(context, palette) => strip && drawStrip(context, palette, strip, axis, height)}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,83 @@
+// The tracks' weights over time, asked for in tiles of a fixed grid and kept for redrawing at any zoom.
+
+import { useRef } from "preact/hooks";
+import type { Timeline, TimelineRequest, TrackKey, TrackSeries } from "../api";
+import { useQuery, type Progress } from "../data/query";
+import type { State } from "../state/fields";
+import { searchingOf } from "../state/selection";
+import { useAppState } from "../state/state";
+import type { Axis } from "./axis";
+
+const TILE = 256; // buckets
+const LEAST_BUCKET = 2; // pixels
+const MOST_KEPT = 256; // tracks
+const MOST_CELLS = 2048; // tracks times tiles
+
+export const LAYERS = ["program", "library", "kernel", "not_sampled", "lost"] as const;
+
+export interface Strip {
+  series: TrackSeries;
+  answer: Timeline;
+  /** In nanoseconds. */
+  start: number;
+  bucket: number;
+  /** The sum of the layers. */
+  sums: Float64Array;
+  /** The weight of a bucket that fills the track's height. */
+  full: number;
+  /** Whether something is picked out, though perhaps none of it in this track. */
+  marked: boolean;
+}
+
+/** What the timeline picks out: the selected call, or the selected function, or what the search matches. */
+function marking(state: State): Partial<TimelineRequest> {
+  const { node, split, transform } = state;
+  const what = node ? { node } : state.function ? { function: state.function } : searchingOf(state);
+  return Object.keys(what).length > 0 ? { ...what, split, transform } : {};
+}
+
+function stripOf(series: TrackSeries, answer: Timeline, marked: boolean): Strip {
+  const bucket = 2 ** answer.level;
+  const sums = new Float64Array(answer.tiles * TILE);
+  for (const layer of LAYERS) series[layer]?.forEach((weight, at) => (sums[at] = (sums[at] ?? 0) + weight));
+  const peak = Math.max(...sums);
+  // Time is drawn in whole CPUs. A timer's jitter can make a bucket a little fuller than it can be.
+  const cpus = /^[tc]/.test(series.key) ? 1 : Math.max(1, Math.ceil(peak / bucket - 0.3));
+  const full = answer.unit === "nanoseconds" ? cpus * bucket : peak || 1;
+  return { series, answer, start: answer.tile * TILE * bucket, bucket, sums, full, marked };
+}
+
+export function useStrips(keys: TrackKey[], axis: Axis): Progress & { strips: Map<TrackKey, Strip> } {
+  const state = useAppState();
+  const level = Math.max(0, Math.ceil(Math.log2((LEAST_BUCKET * axis.length) / Math.max(1, axis.width))));
+  const tileAt = (time: number): number => Math.floor(time / 2 ** level / TILE);
+  // A tile to either side is there for panning.
+  const tile = Math.max(0, tileAt(axis.span[0]) - 1);
+  const tiles = Math.min(32, Math.min(tileAt(axis.span[1]) + 1, tileAt(axis.duration)) - tile + 1);
+  const marks = marking(state);
+  const { pid, tid, cpu } = state;
+  const track = keys.slice(0, Math.min(MOST_KEPT, Math.floor(MOST_CELLS / tiles)));
+  const request = {
+    measure: state.measure ?? undefined,
+    ...(keys.includes("all") && { pid, tid, cpu }),
+    ...marks,
+    level,
+    tile,
+    tiles,
+    track,
+  };
+  const query = useQuery("timeline", keys.length > 0 && axis.width > 0 ? request : null);
+
+  const kept = useRef({ strips: new Map<TrackKey, Strip>(), from: query.data }).current;
+  const { data, asked } = query;
+  if (data && asked && data !== kept.from) {
+    kept.from = data;
+    const marked = Boolean(asked.node ?? asked.function ?? asked.search);
+    for (const key of asked.track) {
+      kept.strips.delete(key);
+      kept.strips.set(key, stripOf(data.tracks.find((series) => series.key === key) ?? { key }, data, marked));
+    }
+    for (const key of kept.strips.keys()) if (kept.strips.size > MOST_KEPT) kept.strips.delete(key);
+  }
+  return { ...query, strips: kept.strips };
+}

@@ -1,0 +1,98 @@
+// What can be done with a track.
+
+import type { Track, TrackKey } from "../api";
+import type { State } from "../state/fields";
+import { tell } from "../state/notice";
+import { NO_FILTER, toggled } from "../state/selection";
+import { act, adjust, state } from "../state/state";
+import type { MenuItem } from "../ui/floating";
+import { plural } from "../ui/format";
+
+const MOST_PINNED = 32;
+
+interface TrackKind {
+  /** The list of the state that filters by such tracks. */
+  filter: "pid" | "tid" | "cpu" | null;
+  title(track: Track): string;
+}
+
+export const TRACK_KINDS: Record<Track["kind"], TrackKind> = {
+  process: { filter: "pid", title: ({ name }) => name },
+  thread: { filter: "tid", title: ({ name }) => name },
+  cpu: { filter: "cpu", title: ({ id }) => `CPU ${id}` },
+  idle: { filter: null, title: ({ threads }) => plural(threads, "nearly idle thread") },
+};
+
+export function titleOf(track: Track): string {
+  return TRACK_KINDS[track.kind].title(track);
+}
+
+export function isChosen(track: Track, from: State): boolean {
+  const { filter } = TRACK_KINDS[track.kind];
+  return filter !== null && from[filter].includes(track.id);
+}
+
+/** Whether the filter leaves out all of the track, as far as the track itself can tell. */
+export function isFilteredOut(track: Track, { pid, tid, cpu }: State): boolean {
+  if (track.kind === "cpu") return cpu.length > 0 && !cpu.includes(track.id);
+  if (pid.length > 0 && !pid.includes(track.pid ?? track.id)) return true;
+  return tid.length > 0 && track.kind === "thread" && !tid.includes(track.id);
+}
+
+export function canFold({ kind, threads }: Track): boolean {
+  return kind === "idle" || (kind === "process" && threads > 1);
+}
+
+export function fold(track: Track): void {
+  if (canFold(track)) adjust({ toggle: toggled(state.value.toggle, track.key) });
+}
+
+/** Shows this track alone, or all again if it already is alone. `adds` keeps the others of its kind. */
+export function filterBy(track: Track, adds: boolean): void {
+  const { filter } = TRACK_KINDS[track.kind];
+  if (!filter) return fold(track);
+  const before = state.value[filter];
+  const keeps = adds || (before.length === 1 && before[0] === track.id);
+  act({ ...NO_FILTER, [filter]: keeps ? toggled(before, track.id) : [track.id], chartWindow: null });
+}
+
+/** Pins the track at a place among the pinned ones. */
+export function pinAt(key: TrackKey, place: number): void {
+  const pin = state.value.pin.filter((other) => other !== key);
+  if (pin.length >= MOST_PINNED) return tell(`At most ${MOST_PINNED} tracks can be pinned`);
+  pin.splice(Math.max(0, place), 0, key);
+  act({ pin });
+}
+
+export function togglePin({ key }: Track): void {
+  const { pin } = state.value;
+  if (pin.includes(key)) act({ pin: toggled(pin, key) });
+  else pinAt(key, pin.length);
+}
+
+/** Each has the key that does the same. */
+export function trackItems(track: Track): MenuItem[] {
+  const { pin, hide } = state.value;
+  const place = pin.indexOf(track.key);
+  if (track.kind === "idle") return [{ label: track.open ? "Fold" : "Unfold", run: () => fold(track) }];
+  return [
+    {
+      label: isChosen(track, state.value) ? "Take out of the filter" : "Add to the filter",
+      key: "x",
+      run: () => filterBy(track, true),
+    },
+    { label: place < 0 ? "Pin to the top" : "Unpin", key: "p", run: () => togglePin(track) },
+    { label: "Move up", key: "Alt+ArrowUp", disabled: place <= 0, run: () => pinAt(track.key, place - 1) },
+    {
+      label: "Move down",
+      key: "Alt+ArrowDown",
+      disabled: place < 0 || place === pin.length - 1,
+      run: () => pinAt(track.key, place + 1),
+    },
+    {
+      label: "Hide",
+      key: "h",
+      run: () => act({ hide: [...hide, track.key], pin: pin.filter((key) => key !== track.key) }),
+    },
+  ];
+}

@@ -1,0 +1,88 @@
+// The style sheet's colours, for the canvases.
+
+import type { Frame, Kind } from "../api";
+import { state } from "../state/state";
+import { Store } from "../state/store";
+
+const VARIABLES = [
+  "paper",
+  "ink",
+  "faint",
+  "line",
+  "mute",
+  "accent",
+  "on-accent",
+  "on-light",
+  "on-dark",
+  "hatch",
+  "lost",
+] as const;
+
+export class Palette {
+  readonly colors: Record<(typeof VARIABLES)[number], string>;
+  readonly font: string;
+  private readonly fills = new Map<string, string>();
+
+  constructor() {
+    const probe = document.body.appendChild(document.createElement("code"));
+    const colorOf = (name: string): string => {
+      probe.style.color = `var(--${name})`;
+      return getComputedStyle(probe).color;
+    };
+    this.colors = Object.fromEntries(VARIABLES.map((name) => [name, colorOf(name)])) as Palette["colors"];
+    this.font = getComputedStyle(probe).fontFamily;
+    probe.remove();
+  }
+
+  /** `style` has classes of shared/kinds.css. */
+  fill(style: string): string {
+    let fill = this.fills.get(style);
+    if (fill) return fill;
+    const create = (tag: string): Element => document.createElementNS("http://www.w3.org/2000/svg", tag);
+    const probe = document.body.appendChild(create("svg"));
+    probe.setAttribute("class", style);
+    fill = getComputedStyle(probe.appendChild(create("rect"))).fill;
+    probe.remove();
+    this.fills.set(style, fill);
+    return fill;
+  }
+}
+
+export function styleOfKind(kind: Kind): string {
+  return kind === "unknown" ? "code" : kind;
+}
+
+/** Neighbours stand apart by one of three shades, which a name keeps in every view and run. */
+export function styleOf({ kind, name, inlined }: Frame): string {
+  if (inlined) return `${styleOfKind(kind)} inlined`;
+  let hash = 0;
+  for (let at = 0; at < Math.min(name.length, 64); at++) hash = (hash * 31 + name.charCodeAt(at)) % 65521;
+  return `${styleOfKind(kind)} s${hash % 3}`;
+}
+
+/** Diagonal stripes. */
+export function hatch(context: CanvasRenderingContext2D, paper: string, ink: string): CanvasPattern | string {
+  const tile = new OffscreenCanvas(6, 6);
+  const pen = tile.getContext("2d");
+  if (!pen) return ink;
+  pen.fillStyle = paper;
+  pen.fillRect(0, 0, 6, 6);
+  pen.strokeStyle = ink;
+  pen.lineWidth = 1.5;
+  pen.stroke(new Path2D("M-1 1L1 -1M0 6L6 0M5 7L7 5"));
+  return context.createPattern(tile, "repeat") ?? ink;
+}
+
+/** Is replaced when the theme changes. */
+export const palette = new Store(new Palette());
+
+export function followTheme(): void {
+  const { dataset } = document.documentElement;
+  const apply = (): void => {
+    dataset.theme = state.value.theme;
+    palette.value = new Palette();
+  };
+  apply();
+  state.watch(() => dataset.theme !== state.value.theme && apply());
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", apply);
+}

@@ -1,0 +1,34 @@
+// The views, in the order of their tabs and number keys.
+
+import type { ComponentType } from "preact";
+import type { SummaryRequest } from "../api";
+import type { State } from "../state/fields";
+import { ChartView } from "./chart";
+import { FlameView } from "./flame";
+import { FunctionsView } from "./functions";
+import { stepToCall, stepToFunction } from "./matches";
+import { GraphOptions } from "./options";
+import { SourceView } from "./source";
+import { TreeView } from "./tree";
+
+export interface View {
+  label: string;
+  Body: ComponentType;
+  /** Beside the tabs. */
+  Options?: ComponentType;
+  /** The report that has the same figures. */
+  report(state: State): SummaryRequest["view"];
+  stepToMatch(by: number): Promise<void>;
+}
+
+const treeReport: View["report"] = ({ inverted }) => (inverted ? "inverted" : "tree");
+
+export const VIEWS: Record<State["view"], View> = {
+  flame: { label: "Flame graph", Body: FlameView, Options: GraphOptions, report: treeReport, stepToMatch: stepToCall },
+  tree: { label: "Call tree", Body: TreeView, Options: GraphOptions, report: treeReport, stepToMatch: stepToCall },
+  functions: { label: "Functions", Body: FunctionsView, report: () => "functions", stepToMatch: stepToFunction },
+  chart: { label: "Stack chart", Body: ChartView, report: () => "tree", stepToMatch: stepToFunction },
+  source: { label: "Source", Body: SourceView, report: () => "lines", stepToMatch: stepToFunction },
+};
+
+export const VIEW_NAMES = Object.keys(VIEWS) as State["view"][];
