@@ -9,6 +9,7 @@ enum rule_kind {
                   // it
     RULE_FROM_FP,
     RULE_FIRST_FRAME,
+    RULE_PLANTED, // the first frame of a coroutine
     RULE_GENERAL, // anything else that a row can say: interpreted each time
     RULE_AFTER_CLONE,
     RULE_NONE,
@@ -32,7 +33,7 @@ enum {
 // The result of a step that found a caller; any other value ends the walk.
 #define STEPPED UNWIND_NEEDS_ROOM
 
-enum row_source { ROW_MISSING, ROW_DESCRIBED, ROW_DERIVED, ROW_ENTRY };
+enum row_source { ROW_MISSING, ROW_DESCRIBED, ROW_DERIVED, ROW_ENTRY, ROW_PLANTED };
 
 static inline bool read_word(struct unwind_walk *walk, uint64_t address, uint64_t *value)
 {
@@ -46,6 +47,18 @@ static inline bool read_word(struct unwind_walk *walk, uint64_t address, uint64_
     return true;
 }
 
+// makecontext and its like put the start of a function, which no call precedes, where a return address would
+// be.
+static bool is_planted(const struct unwind_cpu *cpu, struct unwind_module *module, uint64_t offset)
+{
+    struct cfi_range range;
+    struct cfi_row row;
+    uint64_t target;
+    const struct cfi_section *section = module->methods->find_frame(module, offset, &range);
+    return section && range.start == offset && cpu->call_before(module, offset, &target) == UNWIND_NO_CALL &&
+           cfi_find_row(section, &range, offset, &row) && !row.is_signal_frame;
+}
+
 // `next` is the offset of the instruction that the frame will run next.
 static enum row_source find_row(const struct unwind_cpu *cpu, const struct unwind_frame *frame, uint64_t next,
                                 struct cfi_row *row, struct unwind_gap *gap)
@@ -56,6 +69,8 @@ static enum row_source find_row(const struct unwind_cpu *cpu, const struct unwin
         return ROW_MISSING;
     struct cfi_range range;
     const struct cfi_section *section = module->methods->find_frame(module, frame->offset, &range);
+    if (gap->made_call && range.end == next && is_planted(cpu, module, next))
+        return ROW_PLANTED;
     if (section)
         return cfi_find_row(section, &range, frame->offset, row) ? ROW_DESCRIBED : ROW_MISSING;
     gap->start = range.start;
@@ -92,6 +107,8 @@ make_rule(struct unwind_walk *walk, const struct unwind_frame *frame, bool made_
     struct unwind_gap gap;
     walk->cache->misses++;
     enum row_source source = find_row(walk->cpu, frame, frame->offset + made_call, &row, &gap);
+    if (source == ROW_PLANTED)
+        return (struct unwind_rule){.kind = RULE_PLANTED};
     if (source == ROW_MISSING || source == ROW_ENTRY)
         return (struct unwind_rule){.kind = source == ROW_ENTRY ? RULE_FIRST_FRAME : RULE_NONE};
     struct unwind_rule rule = shorten(walk->cpu, &row);
@@ -336,7 +353,8 @@ static bool step_to_first_frame(struct unwind_walk *walk, struct unwind_state *c
 static __attribute__((noinline)) enum unwind_end
 step_slowly(struct unwind_walk *walk, struct unwind_rule rule, struct unwind_state *caller)
 {
-    if (rule.kind == RULE_FIRST_FRAME)
+    walk->frames[walk->count - 1].offset += rule.kind == RULE_PLANTED;
+    if (rule.kind == RULE_FIRST_FRAME || rule.kind == RULE_PLANTED)
         return UNWIND_WHOLE;
     if (rule.kind == RULE_NONE) {
         enum unwind_end end = step_by_frame_pointer(walk, caller);

@@ -64,6 +64,11 @@ class Stacks(recording.TestCase):
         self.record(scenes(), "alternate_stack")
         self.assert_share(self.stacks(), 0.7, "main", "alternate_stack", "raise", "on_other_stack", "spin")
 
+    def test_a_coroutines_stack_starts_at_its_own_first_frame(self):
+        self.record(scenes(), "coroutine")
+        self.assert_share(self.stacks(), 0.9, "__start_context", "in_coroutine", "spin")
+        self.assertGreater(self.info()["whole_share"], 0.95)
+
     def test_vdso_has_a_name_and_callers(self):
         self.record(truth(), "vdso", 0.5)
         self.assert_share(self.assert_whole(0.99), 0.9, "main", "vdso")

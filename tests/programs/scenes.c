@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define FRAME __attribute__((noinline))
@@ -66,6 +67,23 @@ static FRAME void alternate_stack(void)
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_other_stack, .sa_flags = SA_ONSTACK}, NULL);
     raise(SIGUSR1);
     STAY();
+}
+
+static FRAME void in_coroutine(void)
+{
+    spin(0.2);
+    STAY();
+}
+
+static FRAME void coroutine(void)
+{
+    static ucontext_t here, there;
+    static char stack[1 << 16];
+    getcontext(&there);
+    there.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    there.uc_link = &here;
+    makecontext(&there, in_coroutine, 0);
+    swapcontext(&here, &there);
 }
 
 static FRAME void descend(long depth)
@@ -164,6 +182,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } scenes[] = {{"busy", busy},
                   {"crash", crash},
+                  {"coroutine", coroutine},
                   {"alternate_stack", alternate_stack},
                   {"deep_thread", deep_thread},
                   {"half_in_kernel", half_in_kernel},
