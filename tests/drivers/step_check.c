@@ -31,6 +31,7 @@ struct stepped {
 
 static struct modules modules;
 static address_space space;
+static struct file_root *root;
 static struct stack_walker walker;
 static VECTOR(struct stepped) threads;
 static VECTOR(struct unwind_frame) walked;
@@ -38,7 +39,7 @@ static uint64_t steps, wrong, partial;
 
 static void add_mapping(void *pid, const struct process_mapping *mapping)
 {
-    address_space_add(&space, modules_map(&modules, (uint32_t) * (pid_t *)pid, clock_now(), mapping));
+    address_space_add(&space, modules_map(&modules, (uint32_t) * (pid_t *)pid, &root, clock_now(), mapping));
 }
 
 static uint64_t word_at(pid_t tid, uint64_t address)
