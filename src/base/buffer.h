@@ -16,6 +16,8 @@ static inline void buffer_text(byte_buffer *buffer, const char *text)
     buffer_append(buffer, text, strlen(text));
 }
 
+PRINTF(2, 3) void buffer_format(byte_buffer *buffer, const char *format, ...);
+
 static inline void buffer_uleb(byte_buffer *buffer, uint64_t value)
 {
     VECTOR_RESERVE(buffer, buffer->count + 10);

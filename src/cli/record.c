@@ -1,6 +1,8 @@
-// wick record: runs a command under a recording, and stands between it and the user until both have ended.
+// wick record: keeps a recording going, and stands between the user and the command, if there is one, until
+// both have ended. With another target, the command only says how long to record.
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/record_options.h"
 #include "cli/record_outputs.h"
 #include "cli/record_view.h"
 #include "cli/status_line.h"
@@ -9,7 +11,7 @@
 #include "os/clock.h"
 #include "os/signals.h"
 #include "query/figures.h"
-#include "record/recording.h"
+#include "record/target_life.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -20,15 +22,14 @@
 #define STATUS_INTERVAL (200 * MILLISECOND)
 // After Ctrl-C most commands end at once, and the summary should follow their last words.
 #define GRACE (300 * MILLISECOND)
-#define LARGEST_BUFFER ((uint64_t)1 << 30)
 
 struct session {
-    char *const *command;
-    int64_t duration;
+    char *const *command; // may be empty
+    struct record_plan plan;
+    struct target_life life;
     struct record_outputs outputs;
-    struct record_target target;
     struct record_view view;
-    struct child child;
+    struct child child; // without a command, one that has ended
     struct signals signals;
     struct recording *recording;
     byte_buffer file;
@@ -39,13 +40,18 @@ struct session {
     bool must_end;   // a signal has asked wick to go away
 };
 
+static bool records_command(const struct session *session)
+{
+    return session->plan.target.kind == TARGET_COMMAND;
+}
+
 static void take_signals(struct session *session)
 {
     struct child *child = &session->child;
     for (int number; (number = signals_take(&session->signals, child->has_ended ? 0 : child->pid));) {
         bool asks_to_end = number == SIGTERM || number == SIGHUP || number == SIGQUIT;
         session->must_end |= asks_to_end;
-        if (number == SIGINT || (asks_to_end && child->has_ended))
+        if (number == SIGINT || (asks_to_end && (child->has_ended || !records_command(session))))
             session->interrupts++;
         else if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
             session->stop_signal = number == SIGCONT ? 0 : number;
@@ -63,6 +69,7 @@ static void wait_for(struct session *session, int fd, int64_t deadline)
 {
     struct pollfd descriptors[] = {{.fd = session->signals.fd, .events = POLLIN},
                                    {.fd = fd, .events = POLLIN},
+                                   {.fd = target_life_fd(&session->life), .events = POLLIN},
                                    {.fd = record_view_waiting_fd(&session->view), .events = POLLOUT}};
     struct timespec timeout = clock_until(deadline);
     ppoll(descriptors, COUNT_OF(descriptors), deadline == INT64_MAX ? NULL : &timeout, NULL);
@@ -99,17 +106,24 @@ static void draw_progress(struct session *session)
     status_line_draw(&session->status, text);
 }
 
-static void sample_command(struct session *session)
+static bool is_over(struct session *session)
 {
-    int64_t now = clock_now(), deadline = session->duration ? now + session->duration : INT64_MAX;
+    return session->interrupts || (session->command[0] && session->child.has_ended) ||
+           target_life_is_over(&session->life);
+}
+
+static void sample(struct session *session)
+{
+    int64_t now = clock_now(), deadline = session->plan.duration ? now + session->plan.duration : INT64_MAX;
     session->status_time = status_line_is_possible() ? now + STATUS_DELAY : INT64_MAX;
-    while (!session->child.has_ended && !session->interrupts && clock_now() < deadline) {
+    while (!is_over(session) && clock_now() < deadline) {
         recording_update(session->recording, &session->file);
         pass_on_file(session);
         if (is_time_for_status(session))
             draw_progress(session);
         wait_for(session, recording_fd(session->recording), deadline);
     }
+    target_life_close(&session->life);
     recording_stop(session->recording, &session->file);
 }
 
@@ -137,6 +151,8 @@ static void wait_for_command(struct session *session, int64_t deadline)
 static void describe_end(struct session *session, bool saw_the_end)
 {
     const struct child *child = &session->child;
+    if (!records_command(session))
+        return;
     if (child->has_ended) {
         AUTO_FREE char *status = child->signal
                                      ? text_format("%d (%s)", child->status, strsignal(child->signal))
@@ -158,9 +174,19 @@ static void wait_for_viewer(struct session *session)
         wait_for(session, -1, INT64_MAX);
 }
 
+static void announce_target(const struct session *session)
+{
+    const struct record_target *target = &session->plan.target;
+    VECTOR_EACH (remark, &target->remarks)
+        print_note("%s", *remark);
+    if (!records_command(session))
+        print_note("recording %s%s", target->name,
+                   session->plan.duration || session->command[0] ? "" : "; Ctrl-C ends it");
+}
+
 static int record(struct session *session)
 {
-    sample_command(session);
+    sample(session);
     bool saw_the_end = session->child.has_ended;
     wait_for_names(session);
     if (session->interrupts)
@@ -185,38 +211,26 @@ static int record(struct session *session)
 
 static struct error *prepare(struct session *session, const struct arguments *arguments)
 {
-    if (!arguments->operand_count)
-        return error_hint(error_new(ERROR_USAGE, "say what to record"),
-                          "for example: wick record -- make -j8");
-    struct recording_request request = {.sampling.target = &session->target,
-                                        .symbol_paths = &arguments->values[OPTION_SYMBOLS],
-                                        .command = arguments->operands};
-    uint64_t buffer_size = 0;
-    size_t recorder = 0;
-    TRY(arguments_choice(arguments, OPTION_RECORDER, &recorder));
-    request.recorder = arguments_text(arguments, OPTION_RECORDER, NULL);
-    TRY(arguments_integer(arguments, OPTION_FREQUENCY, 1, HIGHEST_RATE, &request.sampling.rate));
-    TRY(arguments_duration(arguments, OPTION_DURATION, &session->duration));
-    TRY(arguments_size(arguments, OPTION_BUFFER, &buffer_size));
-    if (arguments_has(arguments, OPTION_DURATION) && !session->duration)
-        return error_new(ERROR_USAGE, "--duration must be more than 0");
-    if (buffer_size > LARGEST_BUFFER)
-        return error_new(ERROR_USAGE, "--buffer can be at most 1G");
-    VECTOR_EACH (path, request.symbol_paths)
-        if (access(*path, F_OK) != 0)
-            return error_os(errno, "--symbols %s", *path);
-    size_t embedded;
-    TRY(arguments_choice(arguments, OPTION_EMBED, &embedded));
+    struct record_plan *plan = &session->plan;
+    TRY(record_plan_read(arguments, plan));
     TRY(record_outputs_open(&session->outputs, &arguments->values[OPTION_RECORD_OUTPUT]));
 
-    TRY(child_create(session->command, session->outputs.uses_standard_output, &session->child));
+    if (session->command[0]) {
+        TRY(child_create(session->command, session->outputs.uses_standard_output, &session->child));
+    } else {
+        session->child.has_ended = true;
+        // A shell has its background jobs ignore this, and yet it is how scripts end a recording.
+        signal(SIGINT, SIG_DFL);
+    }
     TRY(record_view_start(&session->view, arguments, record_outputs_saved_path(&session->outputs)));
     TRY(signals_open(status_line_is_possible() ? STATUS_LINE_RESET : NULL, &session->signals));
-    VECTOR_PUSH(&session->target.pids, (uint32_t)session->child.pid);
-    request.sampling.buffer_size = buffer_size;
-    request.wants_file = session->outputs.has_stream || arguments_has(arguments, OPTION_VIEW);
-    request.wants_sources = arguments_has(arguments, OPTION_EMBED);
-    return recording_create(&request, &session->recording);
+    if (records_command(session))
+        VECTOR_PUSH(&plan->target.pids, (uint32_t)session->child.pid);
+    target_life_open(&plan->target, &session->life);
+    plan->request.wants_file = session->outputs.has_stream || arguments_has(arguments, OPTION_VIEW);
+    TRY(recording_create(&plan->request, &session->recording));
+    announce_target(session);
+    return NULL;
 }
 
 static int report_failed_exec(const char *program, int code)
@@ -236,7 +250,7 @@ int command_record(const struct arguments *arguments)
     static struct session session;
     session.command = arguments->operands;
     struct error *error = prepare(&session, arguments);
-    int failure = error ? 0 : child_release(&session.child);
+    int failure = error || !session.command[0] ? 0 : child_release(&session.child);
     int status = error     ? finish(arguments->command, error)
                  : failure ? report_failed_exec(session.command[0], failure)
                            : record(&session);

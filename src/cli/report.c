@@ -136,9 +136,10 @@ static void write_text(const struct report *report)
     const struct answer *answer = report->answer;
     struct sheet sheet = sheet_on(stdout);
     const char *command = profile_fact(answer->profile, "command");
-    if (command) {
-        AUTO_FREE char *start = terminal_safe(command, MAX(sheet.terminal.columns, 40) - LABEL_WIDTH, NULL);
-        sheet_line(&sheet, "Command", STYLE_PLAIN, "%s", start);
+    const char *subject = command ? command : profile_fact(answer->profile, "target");
+    if (subject) {
+        AUTO_FREE char *start = terminal_safe(subject, MAX(sheet.terminal.columns, 40) - LABEL_WIDTH, NULL);
+        sheet_line(&sheet, command ? "Command" : "Target", STYLE_PLAIN, "%s", start);
     }
     if (answer->why_empty) {
         sheet_line(&sheet, NULL, STYLE_PLAIN, "%s", answer->why_empty);

@@ -9,17 +9,23 @@ const struct command_spec command_table[] = {
         .name = "record",
         .run = command_record,
         .operands = OPERANDS_PROGRAM,
-        .summary = "run a program and record where its time goes",
+        .summary = "record where a program's time goes, or the whole system's",
         .description =
             "Runs a command and samples it, with its threads and children, until it ends. It needs no root, "
             "no frame pointers and no rebuild.\n"
+            "With -p, -a, --cgroup or --container it records what already runs, until that ends, the time is "
+            "up or Ctrl-C. A command then only says how long to record.\n"
             "The command keeps its input, output and terminal, and wick exits with its status. Ctrl-C ends "
             "the "
             "recording and saves it. The previous profile is kept as FILE.old.",
-        .examples = EXAMPLES({"wick record -- ./server --port 8080", "Record to profile.wick."},
-                             {"wick record -o build.wick -o build.svg -- make -j8",
-                              "Keep the profile, and draw its flame graph too."},
-                             {"wick record -F 10000 -- ./quick", "Sample a short program more often."}),
+        .examples = EXAMPLES(
+            {"wick record -- ./server --port 8080", "Record to profile.wick."},
+            {"wick record -o build.wick -o build.svg -- make -j8",
+             "Keep the profile, and draw its flame graph too."},
+            {"wick record -F 10000 -- ./quick", "Sample a short program more often."},
+            {"wick record -p myserver -d 60s -o graph.svg", "Attach to a running program for a minute."},
+            {"sudo wick record -a -d 10s", "Record the whole system."},
+            {"sudo wick record --container 3f2a -d 60s", "Record a container from its host."}),
     },
 
     // Reports.

@@ -153,6 +153,7 @@ static void write_file(const struct flame_page *page, byte_buffer *out)
 static const char *choose_title(const struct export_request *request)
 {
     const char *command = profile_fact(request->profile, "command");
+    command = command ? command : profile_fact(request->profile, "target");
     if (request->title || command)
         return request->title ? request->title : command;
     // Folders say nothing about the profile, and pictures get passed around.

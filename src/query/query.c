@@ -35,6 +35,9 @@ const char *query_why_empty(const struct query *query)
         return "The profile has no weight in this measure. 'wick info' lists the others.";
     if (!profile_fact(profile, "recorder"))
         return "The profile holds no samples.";
+    if (profile_fact(profile, "target"))
+        return "The profile holds no samples: what was recorded only waited. Put it under load, or record "
+               "for longer.";
     return "The profile holds no samples: the program ran too briefly, or only waited. Give it more work, or "
            "record at a higher rate with -F.";
 }

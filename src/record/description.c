@@ -20,9 +20,15 @@ static void describe_command(struct profile *profile, char *const *command)
     profile_set_fact(profile, "command", (const char *)line.items);
 }
 
-void describe_recording(struct profile *profile, char *const *command, const struct sampler *sampler)
+void describe_recording(struct profile *profile, char *const *command, const struct record_target *target,
+                        const struct sampler *sampler)
 {
-    describe_command(profile, command);
+    if (target->kind == TARGET_COMMAND)
+        describe_command(profile, command);
+    else
+        profile_set_fact(profile, "target", target->name);
+    if (target->cpu_list)
+        profile_set_fact(profile, "only CPUs", target->cpu_list);
     profile_set_fact(profile, "recorder", sampler->kind->name);
     AUTO_FREE char *rate = text_format("%" PRId64 " Hz", (SECOND + sampler->period / 2) / sampler->period);
     profile_set_fact(profile, "rate", rate);

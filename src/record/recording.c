@@ -34,7 +34,7 @@ struct error *recording_create(const struct recording_request *request, struct r
     TRY(sampler_open(request->recorder, &request->sampling, &sampler));
     struct recording *recording = NEW(struct recording);
     struct profile *profile = recording->profile = profile_create("wick");
-    describe_recording(profile, request->command, sampler);
+    describe_recording(profile, request->command, request->sampling.target, sampler);
     int64_t period = sampler->period;
     pthread_mutex_init(&recording->lock, NULL);
     struct error *error = recorder_create(sampler, &recording->recorder);

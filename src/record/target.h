@@ -1,4 +1,4 @@
-// What is to be recorded. Plain data, which owns its vectors and texts.
+// What is to be recorded. Plain data, which lasts as long as wick runs.
 #pragma once
 
 #include "base/vector.h"
@@ -12,23 +12,16 @@ enum target_kind {
 
 struct record_target {
     enum target_kind kind;
-    u32_vector pids; // for the first two kinds; processes, never other threads
-    char *cgroup;    // its folder, in cgroup v2 or under v1's perf_event controller
-    u32_vector cpus; // the only ones to sample on, ascending and online; empty for all
-    char *name;      // for people, as in "nginx (812)"; NULL for a command
+    u32_vector pids;        // for the first two kinds; processes, never other threads
+    char *cgroup;           // its folder, in cgroup v2 or under v1's perf_event controller
+    u32_vector cpus;        // the only ones to sample on, ascending and online; empty for all
+    char *name;             // for people, as in "nginx (812)"; NULL for a command
+    const char *cpu_list;   // borrowed: `cpus` as they were typed
+    VECTOR(char *) remarks; // on the choice, for whoever made it
 };
 
 // Whether it is sampled CPU by CPU, and not thread by thread.
 static inline bool target_is_wide(const struct record_target *target)
 {
     return target->kind == TARGET_SYSTEM || target->kind == TARGET_CGROUP;
-}
-
-static inline void target_free(struct record_target *target)
-{
-    VECTOR_FREE(&target->pids);
-    VECTOR_FREE(&target->cpus);
-    free(target->cgroup);
-    free(target->name);
-    *target = (struct record_target){0};
 }

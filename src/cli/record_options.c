@@ -1,0 +1,81 @@
+#include "cli/record_options.h"
+
+#include "record/target_search.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define LARGEST_BUFFER ((uint64_t)1 << 30)
+
+// Gives OPTION_COUNT if none of the options is there.
+static struct error *find_target_option(const struct arguments *arguments, enum option_id *out)
+{
+    static const enum option_id options[] = {OPTION_PID, OPTION_CGROUP, OPTION_CONTAINER, OPTION_ALL};
+    *out = OPTION_COUNT;
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        // perf wants -a beside a cgroup, so that is let pass.
+        bool is_implied = options[i] == OPTION_ALL && (*out == OPTION_CGROUP || *out == OPTION_CONTAINER);
+        if (!arguments_has(arguments, options[i]) || is_implied)
+            continue;
+        if (*out != OPTION_COUNT)
+            return error_new(ERROR_USAGE, "--%s and --%s each say what to record; give one of them",
+                             option_table[*out].name, option_table[options[i]].name);
+        *out = options[i];
+    }
+    return NULL;
+}
+
+static struct error *read_target(const struct arguments *arguments, struct record_target *target)
+{
+    enum option_id option;
+    TRY(find_target_option(arguments, &option));
+    const char *cpus = arguments_text(arguments, OPTION_CPUS, NULL);
+    if (cpus)
+        TRY(error_wrap(target_choose_cpus(cpus, target), "--cpus"));
+    if (option == OPTION_PID)
+        return target_find_processes(&arguments->values[option], target);
+    if (option == OPTION_CGROUP)
+        return target_find_cgroup(arguments_text(arguments, option, NULL), target);
+    if (option == OPTION_CONTAINER)
+        return target_find_container(arguments_text(arguments, option, NULL), target);
+    if (option == OPTION_ALL || (cpus && !arguments->operand_count))
+        return target_find_system(target);
+    if (arguments->operand_count)
+        return NULL;
+    return error_hint(error_new(ERROR_USAGE, "say what to record"),
+                      "for example: wick record -- make -j8\n"
+                      "or, for a program that is running: wick record -p NAME -d 10s");
+}
+
+static struct error *read_sampling(const struct arguments *arguments, struct recording_request *request)
+{
+    size_t recorder;
+    uint64_t buffer_size = 0;
+    TRY(arguments_choice(arguments, OPTION_RECORDER, &recorder));
+    request->recorder = arguments_text(arguments, OPTION_RECORDER, NULL);
+    TRY(arguments_integer(arguments, OPTION_FREQUENCY, 1, HIGHEST_RATE, &request->sampling.rate));
+    TRY(arguments_size(arguments, OPTION_BUFFER, &buffer_size));
+    if (buffer_size > LARGEST_BUFFER)
+        return error_new(ERROR_USAGE, "--buffer can be at most 1G");
+    request->sampling.buffer_size = buffer_size;
+    return NULL;
+}
+
+struct error *record_plan_read(const struct arguments *arguments, struct record_plan *plan)
+{
+    struct recording_request *request = &plan->request;
+    *request = (struct recording_request){.sampling.target = &plan->target,
+                                          .symbol_paths = &arguments->values[OPTION_SYMBOLS],
+                                          .command = arguments->operands,
+                                          .wants_sources = arguments_has(arguments, OPTION_EMBED)};
+    TRY(read_sampling(arguments, request));
+    TRY(arguments_duration(arguments, OPTION_DURATION, &plan->duration));
+    if (arguments_has(arguments, OPTION_DURATION) && !plan->duration)
+        return error_new(ERROR_USAGE, "--duration must be more than 0");
+    VECTOR_EACH (path, request->symbol_paths)
+        if (access(*path, F_OK) != 0)
+            return error_os(errno, "--symbols %s", *path);
+    size_t embedded;
+    TRY(arguments_choice(arguments, OPTION_EMBED, &embedded));
+    return read_target(arguments, &plan->target);
+}

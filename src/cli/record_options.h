@@ -1,0 +1,15 @@
+// What the options of wick record ask for.
+#pragma once
+
+#include "cli/arguments.h"
+#include "record/recording.h"
+
+// The request borrows the rest, so the plan must stay where it is.
+struct record_plan {
+    struct recording_request request;
+    struct record_target target; // a command's still lacks its process
+    int64_t duration;            // or 0
+};
+
+// Borrows `arguments`.
+MUST_USE struct error *record_plan_read(const struct arguments *arguments, struct record_plan *plan);
