@@ -93,7 +93,7 @@ static void print_next_step(const struct sheet *sheet, const struct record_outpu
     if (output->format == export_format_named("svg"))
         sheet_line(sheet, "Next", STYLE_BOLD, "open %s in a browser", word);
     else
-        sheet_line(sheet, "Next", STYLE_BOLD, "wick report%s%s  or  wick flame%s%s", gap, operand, gap,
+        sheet_line(sheet, "Next", STYLE_BOLD, "wick report%s%s  or  wick view%s%s", gap, operand, gap,
                    operand);
 }
 
