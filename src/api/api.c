@@ -86,7 +86,7 @@ static void run(const struct handler *handler, struct api_session *session, cons
     else if (cancellation.has_come)
         refuse(response, API_CANCELLED, "the request was cancelled", NULL, NULL);
 
-    session_release(session, request.selected);
+    request_release(&request, request.selected);
     error_free(request.failure);
     selection_free(&request.selection);
     filter_free(&request.everything);
@@ -109,4 +109,5 @@ void api_session_warm(struct api_session *session)
 {
     struct api_response response = api_answer(session, &(struct api_request){.name = "summary"});
     buffer_free(&response.body);
+    query_prepare(session_query(session, ROOTS_BY_NAME));
 }

@@ -14,6 +14,7 @@ struct waiting {
     branch_id id;
     uint32_t folded;
     double x, total;
+    size_t branch_count; // when it began to wait; later ones are done with by its turn
 };
 
 struct flame {
@@ -60,7 +61,7 @@ static void add_folded_box(struct flame *flame, struct waiting crowd)
 static void await_children(struct flame *flame, branch_id parent, double x)
 {
     const struct branch *branch = branches_get(flame->graph.branches, parent);
-    struct waiting crowd = {.id = parent};
+    struct waiting crowd = {.id = parent, .branch_count = branches_count(flame->graph.branches)};
     size_t first = flame->waiting.count;
     for (branch_id id = branch->first_child; id < branch->first_child + branch->child_count; id++) {
         double total = branches_get(flame->graph.branches, id)->total;
@@ -68,7 +69,7 @@ static void await_children(struct flame *flame, branch_id parent, double x)
             crowd.folded++;
             crowd.total += total;
         } else {
-            VECTOR_PUSH(&flame->waiting, {id, 0, x, total});
+            VECTOR_PUSH(&flame->waiting, {id, 0, x, total, crowd.branch_count});
             x += total;
         }
     }
@@ -87,9 +88,10 @@ static void await_children(struct flame *flame, branch_id parent, double x)
 static void lay_out(struct flame *flame, branch_id zoom)
 {
     uint32_t last_depth = flame->graph.upwards ? flame->window.depth + 2 * flame->window.count : UINT32_MAX;
-    VECTOR_PUSH(&flame->waiting, {.id = zoom});
+    VECTOR_PUSH(&flame->waiting, {.id = zoom, .branch_count = branches_count(flame->graph.branches)});
     for (size_t step = 0; flame->waiting.count && graph_goes_on(&flame->graph, step); step++) {
         struct waiting next = flame->waiting.items[--flame->waiting.count];
+        branches_done_from(flame->graph.branches, next.branch_count);
         if (next.folded)
             add_folded_box(flame, next);
         else if (add_box(flame, next.id, next.x)->key.depth < last_depth)

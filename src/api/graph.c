@@ -1,7 +1,6 @@
 #include "api/graph.h"
 
-// An inverted graph that is explored for long enough grows to the sum of all depths.
-enum { MOST_BRANCHES_KEPT = 1 << 20, STEPS_BETWEEN_CHECKS = 256 };
+enum { STEPS_BETWEEN_CHECKS = 256 };
 
 bool graph_open(struct request *request, struct graph *graph)
 {
@@ -25,7 +24,7 @@ bool graph_open(struct request *request, struct graph *graph)
     struct kept_graph *kept = &request->selected->graphs[kind];
     mtx_lock(&kept->lock);
     if (!kept->branches || kept->function != function || kept->order != plan.order ||
-        branches_count(kept->branches) > MOST_BRANCHES_KEPT) {
+        branches_are_spent(kept->branches)) {
         branches_destroy(kept->branches);
         kept->branches = branches_create(request->answer, plan);
         kept->function = function;

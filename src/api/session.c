@@ -1,6 +1,7 @@
 #include "api/session.h"
 
-enum { SELECTIONS_KEPT = 4 };
+// Selections are kept while they have this many nodes in all, within these bounds.
+enum { NODES_KEPT = 1000000, FEWEST_KEPT = 2, MOST_KEPT = 4 };
 
 struct api_session *api_session_create(const struct profile *profile, const char *file)
 {
@@ -98,16 +99,15 @@ static struct selected *acquire(struct request *request, size_t transform_count,
     return selected;
 }
 
-void session_release(struct api_session *session, struct selected *selected)
+// Forgets the oldest selections. One that is being made counts, so that it can take over their memory.
+static void trim(struct api_session *session, const struct query *query)
 {
-    if (!selected)
-        return;
+    size_t most = MAX(FEWEST_KEPT, MIN(MOST_KEPT, NODES_KEPT / query->shape.count));
     VECTOR(struct selected *) unwanted = {0};
     mtx_lock(&session->lock);
-    selected->users--;
     for (size_t i = session->recent.count, kept = 0; i--;) {
         struct selected *other = session->recent.items[i];
-        if (other->users || (other->is_made && kept < SELECTIONS_KEPT))
+        if (other->users || (other->is_made && kept < most))
             kept++;
         else
             VECTOR_PUSH(&unwanted, remove_recent(session, i));
@@ -116,6 +116,16 @@ void session_release(struct api_session *session, struct selected *selected)
     VECTOR_EACH (other, &unwanted)
         selected_destroy(*other);
     VECTOR_FREE(&unwanted);
+}
+
+void request_release(struct request *request, struct selected *selected)
+{
+    if (!selected)
+        return;
+    mtx_lock(&request->session->lock);
+    selected->users--;
+    mtx_unlock(&request->session->lock);
+    trim(request->session, request->query);
 }
 
 // Starts from a kept answer that lacks only some last transforms, or else from the samples. Returns how many
@@ -129,9 +139,10 @@ static size_t start_answer(struct request *request, struct answer *answer)
         request->emptiness = earlier->emptiness;
         if (!earlier->emptiness.kind)
             *answer = answer_copy(&earlier->answer);
-        session_release(request->session, earlier);
+        request_release(request, earlier);
         return count;
     }
+    trim(request->session, request->query);
     struct selection filters = request->selection;
     filters.transforms.count = 0;
     AUTO_FILTER struct filter filter = {0};

@@ -51,5 +51,5 @@ struct api_session {
 
 const struct query *session_query(struct api_session *session, enum roots roots);
 // Gives back what request_select took. Accepts NULL.
-void session_release(struct api_session *session, struct selected *selected);
+void request_release(struct request *request, struct selected *selected);
 const struct table *selected_functions(struct selected *selected);

@@ -2,7 +2,7 @@
 
 #include "query/source.h"
 
-enum { MEMBERS_AHEAD = 12 };
+enum { MEMBERS_AHEAD = 12, MOST_BRANCHES = 1 << 19 };
 
 // A node of the shape that is merged into a branch. Upwards it is where one stack has got to.
 struct member {
@@ -24,7 +24,7 @@ struct child {
 
 struct branches {
     const struct answer_source *source;
-    bool upwards;
+    bool upwards, has_dropped;
     enum call_order order;
     VECTOR(struct branch) list;
     // Upwards, a branch's members are parted in place among its children. Downwards, those are new ones.
@@ -214,6 +214,19 @@ const struct branch *branches_get(const struct branches *branches, branch_id id)
 size_t branches_count(const struct branches *branches)
 {
     return branches->list.count;
+}
+
+void branches_done_from(struct branches *branches, size_t count)
+{
+    if (branches->upwards && branches_are_spent(branches)) {
+        branches->list.count = count;
+        branches->has_dropped = true;
+    }
+}
+
+bool branches_are_spent(const struct branches *branches)
+{
+    return branches->has_dropped || branches->list.count > MOST_BRANCHES;
 }
 
 branch_id branches_child(struct branches *branches, branch_id parent, label_id label)

@@ -38,6 +38,12 @@ const struct branch *branches_get(const struct branches *branches, branch_id id)
 const struct branch *branches_open(struct branches *branches, branch_id id);
 size_t branches_count(const struct branches *branches);
 
+// An inverted graph can grow to the sum of all depths. A depth-first walk that is done with all branches
+// from `count` on says so, and they are dropped if the graph is spent.
+void branches_done_from(struct branches *branches, size_t count);
+// Whether it has grown so large that the next walk must start with a new one.
+bool branches_are_spent(const struct branches *branches);
+
 // The child of `parent` with this label, or 0.
 branch_id branches_child(struct branches *branches, branch_id parent, label_id label);
 // The weight of the branch's stacks that have a match in it or further on. `matches` is by label, and `found`

@@ -35,14 +35,16 @@ struct charter {
     uint32_t *paths;    // for each pick, its call in each row wanted, or 0
 };
 
-static void add_to_column(struct column *column, struct time_range cover, node_id node, double weight)
+// `cover` has the time that the sample stands for, which lasts `span`.
+static inline void add_to_column(struct column *column, struct time_range cover, int64_t span, node_id node,
+                                 double weight)
 {
     if (!column->count)
         *column = (struct column){.time = cover, .stride = 1, .least = node, .most = node};
     column->time =
         (struct time_range){MIN(column->time.start, cover.start), MAX(column->time.end, cover.end)};
-    column->longest_span = MAX(column->longest_span, cover.end - cover.start);
-    column->covered += (double)(cover.end - cover.start);
+    column->longest_span = MAX(column->longest_span, span);
+    column->covered += (double)span;
     column->weight += weight;
     column->least = MIN(column->least, node);
     column->most = MAX(column->most, node);
@@ -57,37 +59,52 @@ static void add_to_column(struct column *column, struct time_range cover, node_i
     column->picks[column->pick_count++] = node;
 }
 
+static bool is_in_view(const struct chart_plan *plan, struct time_range cover)
+{
+    return cover.start < plan->time.end && cover.end > plan->time.start;
+}
+
+// -1 before the left edge, and the width past the right one.
+static int64_t column_at(const struct chart_plan *plan, int64_t time)
+{
+    double x =
+        (double)(time - plan->time.start) * (plan->width / (double)(plan->time.end - plan->time.start));
+    return x < 0 ? -1 : x < plan->width ? (int64_t)x : plan->width;
+}
+
+static void add_block(const struct query *query, const struct chart_plan *plan, const double *class_weights,
+                      size_t block, struct column *columns)
+{
+    const uint32_t *classes = query->census.class_of_sample;
+    size_t wanted[CENSUS_BLOCK_SIZE + 1], count = 0;
+    for (size_t i = block * CENSUS_BLOCK_SIZE, end = block_end(query->profile, block); i < end; i++) {
+        wanted[count] = i;
+        count += class_weights[classes[i]] > 0;
+    }
+    // Within one pixel the samples' own times add nothing, and reading them is most of the cost.
+    struct time_range cover = query->census.blocks.items[block].cover;
+    int64_t x = column_at(plan, cover.start);
+    bool needs_times = x != column_at(plan, cover.end - 1);
+    for (const size_t *i = wanted; i < wanted + count; i++) {
+        node_id node = query->shape.node_of_sample[*i];
+        int64_t span = query->census.classes.items[classes[*i]].span;
+        if (needs_times) {
+            cover = sample_cover(query->profile->samples.items[*i].time, span);
+            x = column_at(plan, cover.end - 1);
+        }
+        if (is_in_view(plan, cover) && !(plan->lens->drops && plan->lens->marks[node] & MARK_DROPPED))
+            add_to_column(&columns[x], cover, span, node, class_weights[classes[*i]]);
+    }
+}
+
 // One more than the width, for what ends past the right edge. The caller frees them.
 static struct column *fill_columns(const struct query *query, const struct chart_plan *plan)
 {
     struct column *columns = NEW_ARRAY(struct column, plan->width + 1);
     AUTO_FREE double *class_weights = filter_class_weights(query, plan->filter);
-    double scale = plan->width / (double)(plan->time.end - plan->time.start);
-    const uint32_t *classes = query->census.class_of_sample;
-    for (size_t block = 0; block < query->census.blocks.count; block++) {
-        struct time_range cover = query->census.blocks.items[block].cover;
-        if (cover.start >= plan->time.end || cover.end <= plan->time.start)
-            continue;
-        // Listing the block's samples first lets their times be fetched together.
-        size_t wanted[CENSUS_BLOCK_SIZE + 1], count = 0;
-        for (size_t i = block * CENSUS_BLOCK_SIZE, end = block_end(query->profile, block); i < end; i++) {
-            wanted[count] = i;
-            count += class_weights[classes[i]] > 0;
-        }
-        for (size_t i = 0; i < count; i++)
-            __builtin_prefetch(&query->profile->samples.items[wanted[i]]);
-        for (const size_t *i = wanted; i < wanted + count; i++) {
-            node_id node = query->shape.node_of_sample[*i];
-            cover = sample_cover(query->profile->samples.items[*i].time,
-                                 query->census.classes.items[classes[*i]].span);
-            if (cover.start >= plan->time.end || cover.end <= plan->time.start ||
-                (plan->lens->drops && plan->lens->marks[node] & MARK_DROPPED))
-                continue;
-            double x = (double)(cover.end - 1 - plan->time.start) * scale;
-            add_to_column(&columns[x < plan->width ? (size_t)x : plan->width], cover, node,
-                          class_weights[classes[*i]]);
-        }
-    }
+    for (size_t block = 0; block < query->census.blocks.count; block++)
+        if (is_in_view(plan, query->census.blocks.items[block].cover))
+            add_block(query, plan, class_weights, block, columns);
     return columns;
 }
 

@@ -13,7 +13,7 @@ struct matcher {
     pcre2_code *code;
     pcre2_match_data *data;
     pcre2_match_context *context;
-    int64_t steps_left;
+    int64_t steps_left, step_cost;
     size_t position;
 };
 
@@ -28,18 +28,30 @@ static void matcher_free(struct matcher *matcher)
 static int count_step(pcre2_callout_block *block, void *context)
 {
     struct matcher *matcher = context;
-    matcher->steps_left -= 1 + llabs((long long)(block->current_position - matcher->position)) / 8;
+    matcher->steps_left -=
+        matcher->step_cost + llabs((long long)(block->current_position - matcher->position)) / 8;
     matcher->position = block->current_position;
     return matcher->steps_left < 0 ? PCRE2_ERROR_CALLOUT : 0;
+}
+
+// A repeat such as a{9999} can scan that far and fail, all within one step.
+static int64_t find_step_cost(const char *text)
+{
+    unsigned long most = 0;
+    for (; (text = strchr(text, '{')); text++)
+        most = MAX(most, strtoul(text + 1, NULL, 10));
+    return 1 + (int64_t)MIN(most, UINT16_MAX) / 8;
 }
 
 static struct error *matcher_start(struct matcher *matcher, struct pattern pattern)
 {
     AUTO_FREE char *repaired = text_repair(pattern.text);
+    size_t size = strlen(pattern.text);
+    bool is_counted = size <= PATTERN_BOUNDED_SIZE && !(pattern.is_literal && size <= STEPS_PER_BYTE);
     uint32_t options = (pattern.is_literal ? PCRE2_LITERAL : PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY) |
                        (pattern.ignores_case ? PCRE2_CASELESS : 0) |
                        (repaired ? 0 : PCRE2_UTF | PCRE2_MATCH_INVALID_UTF) |
-                       (strlen(pattern.text) <= PATTERN_BOUNDED_SIZE ? PCRE2_AUTO_CALLOUT : 0);
+                       (is_counted ? PCRE2_AUTO_CALLOUT : 0);
     int code;
     PCRE2_SIZE offset;
     matcher->code =
@@ -51,6 +63,12 @@ static struct error *matcher_start(struct matcher *matcher, struct pattern patte
             error_new(ERROR_USAGE, "'%s' is not a regular expression: %s", pattern.text, (char *)reason),
             "put a backslash before each of ( ) [ { * + ? that stands for itself");
     }
+    uint32_t references = 0;
+    pcre2_pattern_info(matcher->code, PCRE2_INFO_BACKREFMAX, &references);
+    if (references) // their cost cannot be counted
+        return error_hint(error_new(ERROR_USAGE, "'%s' has a back reference", pattern.text),
+                          "write the repeated part out");
+    matcher->step_cost = find_step_cost(pattern.text);
     matcher->data = memory_checked(pcre2_match_data_create(1, NULL));
     matcher->context = memory_checked(pcre2_match_context_create(NULL));
     matcher->steps_left = FREE_STEPS;

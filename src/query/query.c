@@ -7,6 +7,7 @@ struct query *query_create(const struct profile *profile, enum roots roots)
 {
     struct query *query = NEW(struct query);
     query->profile = profile;
+    query->spare = memory_zeroed(1, sizeof *query->spare);
     query->census = census_take(profile);
     query->shape = shape_build(profile, &query->census, roots);
     return query;
@@ -18,6 +19,8 @@ void query_destroy(struct query *query)
         return;
     census_free(&query->census);
     shape_free(&query->shape);
+    weights_free(*query->spare);
+    free((void *)query->spare);
     free(query);
 }
 

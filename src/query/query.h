@@ -1,6 +1,6 @@
 // Answers selections on one profile. A query holds the work that is done once for the profile; an answer
-// costs one pass over the chosen samples and a few over the distinct stacks. A query never changes once
-// made, so threads may share it.
+// costs one pass over the chosen samples and a few over the distinct stacks. Threads may share a query,
+// and may read one answer together.
 #pragma once
 
 #include "query/call_tree.h"
@@ -12,6 +12,9 @@ struct query;
 // Borrows `profile`, which must be finished and must not change while the query lives.
 MUST_USE struct query *query_create(const struct profile *profile, enum roots roots);
 void query_destroy(struct query *query); // accepts NULL
+
+// Readies the memory of one more answer, for a caller with time to spare.
+void query_prepare(const struct query *query);
 
 const struct census *query_census(const struct query *query);
 // A sentence for a measure that has no weight in the whole profile.

@@ -160,7 +160,7 @@ static struct seat *lay_out(struct shaper *shaper, const struct stack *stacks, s
 {
     struct shape *shape = &shaper->shape;
     // Until a stack has its place, `node` is the number of nodes that it takes, with all below it.
-    struct seat *seats = NEW_ARRAY(struct seat, count);
+    struct seat *seats = memset(memory_resize(NULL, count, sizeof *seats), 0, count * sizeof *seats);
     uint64_t node_count = first;
     for (size_t id = count - 1; id; id--) {
         __builtin_prefetch(&seats[stacks[id - MIN(id, STACKS_AHEAD)].parent]);
@@ -174,21 +174,24 @@ static struct seat *lay_out(struct shaper *shaper, const struct stack *stacks, s
     shape->parent = NEW_ARRAY(node_id, shape->count);
     shape->site = NEW_ARRAY(site_id, shape->count);
 
-    // Finding the places and filling them are apart, so that each can fetch ahead.
-    AUTO_FREE struct seat *starts = NEW_ARRAY(struct seat, count + STACKS_AHEAD); // the parent, and the place
+    // Finding the places and filling them are apart, so that each can fetch ahead. In between, two arrays
+    // that are not needed yet hold each stack's parent and place.
+    node_id *parents = shape->label = NEW_ARRAY(label_id, shape->count);
+    node_id *places = shape->end = NEW_ARRAY(node_id, (size_t)shape->count + STACKS_AHEAD);
     seats[0] = (struct seat){root, first};
     for (size_t id = 1; id < count; id++) {
         __builtin_prefetch(&seats[stacks[MIN(id + STACKS_AHEAD, count - 1)].parent]);
         struct seat *parent = &seats[stacks[id].parent];
-        starts[id] = *parent;
+        parents[id] = parent->node;
+        places[id] = parent->next;
         node_id after = parent->next + shaper->frames.items[stacks[id].frame].count;
         parent->next += seats[id].node;
         seats[id] = (struct seat){after - 1, after};
     }
     for (size_t id = 1; id < count; id++) {
-        __builtin_prefetch(&shape->site[starts[id + STACKS_AHEAD].next], 1);
-        __builtin_prefetch(&shape->parent[starts[id + STACKS_AHEAD].next], 1);
-        put_frame(shaper, stacks[id].frame, starts[id].node, starts[id].next);
+        __builtin_prefetch(&shape->site[places[id + STACKS_AHEAD]], 1);
+        __builtin_prefetch(&shape->parent[places[id + STACKS_AHEAD]], 1);
+        put_frame(shaper, stacks[id].frame, parents[id], places[id]);
     }
     return seats;
 }
@@ -296,8 +299,7 @@ static void place_under_many_roots(struct shaper *shaper, const frame_id *proces
 static void finish_nodes(struct shaper *shaper)
 {
     struct shape *shape = &shaper->shape;
-    shape->label = NEW_ARRAY(label_id, shape->count);
-    shape->end = NEW_ARRAY(node_id, shape->count);
+    memset(shape->end, 0, shape->count * sizeof *shape->end);
     for (node_id id = shape->count - 1; id; id--) {
         shape->label[id] = shaper->site_labels.items[shape->site[id]];
         if (shape->site[id] >= shaper->profile->sites.count)

@@ -37,11 +37,36 @@ static void clear_refused_classes(const struct answer_source *source, size_t *co
             counts[id] = 0;
 }
 
-static struct weights *start_weights(const struct shape *shape)
+static struct weights *start_weights(const struct query *query)
 {
-    struct weights *weights = NEW(struct weights);
-    *weights = (struct weights){1, NEW_ARRAY(double, shape->count), NEW_ARRAY(double, shape->count)};
+    size_t count = query->shape.count;
+    struct weights *weights = atomic_exchange(query->spare, NULL);
+    if (!weights) {
+        weights = NEW(struct weights);
+        weights->self = memory_resize(NULL, 2 * count, sizeof(double));
+        weights->total = weights->self + count;
+    }
+    weights->owners = 1;
+    memset(weights->self, 0, 2 * count * sizeof(double));
     return weights;
+}
+
+void weights_free(struct weights *weights)
+{
+    if (weights)
+        free(weights->self);
+    free(weights);
+}
+
+static void release_weights(const struct query *query, struct weights *weights)
+{
+    if (weights && !--weights->owners)
+        weights_free(atomic_exchange(query->spare, weights));
+}
+
+void query_prepare(const struct query *query)
+{
+    release_weights(query, start_weights(query));
 }
 
 static void sum_totals(const struct shape *shape, struct weights *weights)
@@ -64,7 +89,7 @@ void source_weigh(struct answer_source *source)
     struct chosen *chosen = source->chosen;
     const double *class_weights = chosen->class_weights = filter_class_weights(query, &chosen->filter);
     size_t *counts = chosen->class_counts = NEW_ARRAY(size_t, query->census.classes.count);
-    source->weights = start_weights(&query->shape);
+    source->weights = start_weights(query);
     double *self = source->weights->self;
 
     for (size_t block = 0; block < query->census.blocks.count; block++) {
@@ -82,26 +107,19 @@ void source_weigh(struct answer_source *source)
     sum_totals(&query->shape, source->weights);
 }
 
-static void release_weights(struct weights *weights)
-{
-    if (!weights || --weights->owners)
-        return;
-    free(weights->self);
-    free(weights->total);
-    free(weights);
-}
-
 void source_drop(struct answer_source *source)
 {
     const struct shape *shape = &source->query->shape;
-    struct weights *kept = start_weights(shape);
-    const double *self = source->weights->self;
+    struct weights *old = source->weights, *kept = old->owners == 1 ? old : start_weights(source->query);
+    const double *self = old->self;
     const uint8_t *marks = source->lens.marks;
-    for (node_id id = 1, count = shape->count; id < count; id++)
-        if (!(marks[id] & MARK_DROPPED))
-            kept->self[id] = self[id];
+    for (node_id id = 0, count = shape->count; id < count; id++) {
+        kept->self[id] = marks[id] & MARK_DROPPED ? 0 : self[id];
+        kept->total[id] = 0;
+    }
     sum_totals(shape, kept);
-    release_weights(source->weights);
+    if (kept != old)
+        release_weights(source->query, old);
     source->weights = kept;
 }
 
@@ -113,7 +131,7 @@ void source_release(struct answer_source *source)
         free(source->chosen->class_counts);
         free(source->chosen);
     }
-    release_weights(source->weights);
+    release_weights(source->query, source->weights);
     lens_free(&source->lens);
     free(source);
 }
@@ -158,7 +176,7 @@ bool source_has_weight(const struct answer_source *source, const uint8_t *found)
 // The weight that each node has in a tree of the stacks up to their first match.
 static struct weights *weigh_first_matches(const struct answer_source *source, const uint8_t *found)
 {
-    struct weights *weights = start_weights(&source->query->shape);
+    struct weights *weights = start_weights(source->query);
     for (node_id id = 1; id < source->query->shape.count; id++)
         if (found[id] & FOUND_FIRST)
             weights->self[id] = source_total(source, id);
@@ -187,7 +205,7 @@ struct call_tree source_tree(const struct answer_source *source, const uint8_t *
             landing = tree_builder_child(&builder, landing, LABEL_HIDDEN);
         builder.tree.nodes.items[landing].self += weights->self[id];
     }
-    release_weights(own);
+    release_weights(source->query, own);
     struct call_tree tree = tree_builder_finish(&builder);
     tree_sum(&tree);
     return tree;

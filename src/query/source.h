@@ -11,6 +11,8 @@ struct query {
     const struct profile *profile;
     struct census census;
     struct shape shape;
+    // Weights that are no longer used. Clearing them is many times faster than touching new memory.
+    struct weights *_Atomic *spare;
 };
 
 // The samples that pass a selection's filters. Copies of an answer share this and the weights.
@@ -43,6 +45,7 @@ void source_weigh(struct answer_source *source);
 // Leaves out of the weights the stacks that the lens drops.
 void source_drop(struct answer_source *source);
 void source_release(struct answer_source *source);
+void weights_free(struct weights *weights); // accepts NULL
 
 // By class: how many samples the answer includes. The caller frees it.
 MUST_USE size_t *source_count_kept(const struct answer_source *source);

@@ -85,6 +85,8 @@ class Reading(FoldedTest):
         self.assertEqual(result.stdout, "main 2\nmain;parse 40\n")
         self.assertIn("two counts", result.stderr)
         self.assertEqual(self.convert(both, "--measure", "before").stdout, "main 1\nmain;parse 30\n")
+        self.assertEqual(self.wick_json("info", self.write("both", both))["samples"], 42)
+        self.assertEqual(self.wick_json("info", "both", "--focus", "parse")["samples"], 40)
 
     def test_suffixes_are_no_part_of_names(self):
         text = "main;get_[i];Run_[j];read_[k];wake_[w] 1\n"

@@ -26,7 +26,7 @@ FILTERS = [
 TRANSFORMS = [
     [("--focus", "^[ab]$"), ("--focus", "c|cut")],
     [("--ignore", "^e$"), ("--ignore", "^d$")],
-    [("--hide", "^[bc]$"), ("--hide", "^[a-d]$")],
+    [("--hide", "^[bc]$"), ("--hide", "^[a-d]$"), ("--collapse", "^c$"), ("--collapse", "^[ad]$")],
     [("--collapse-module", "^lib"), ("--collapse-module", "app")],
     [("--collapse-recursion",)],
     [("--no-inline",)],
@@ -113,6 +113,9 @@ def transformed(stack, name, pattern=None):
     """None if the stack is dropped."""
     if name in ("--focus", "--ignore"):
         return stack if any(re.search(pattern, call.name) for call in stack) == (name == "--focus") else None
+    if name == "--collapse":
+        last = next((i for i, call in enumerate(stack) if re.search(pattern, call.name)), len(stack))
+        return type(stack)(call for i, call in enumerate(stack) if i <= last or call.kind == p.MARKER)
     kept = []
     for call in stack:
         outer = kept[-1] if kept else p.marker("")
@@ -136,7 +139,7 @@ def transformed(stack, name, pattern=None):
 
 
 def select(samples, options):
-    names = [choices[0][0] for choices in TRANSFORMS]
+    names = [option[0] for choices in TRANSFORMS for option in choices]
     transforms = sorted(
         (option for option in options if option[0] in names), key=lambda o: o[0] != "--no-inline"
     )

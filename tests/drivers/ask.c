@@ -38,6 +38,7 @@ int main(int argc, char **argv)
         return 1;
     }
     struct api_session *session = api_session_create(profile, argv[1]);
+    api_session_warm(session);
     AUTO_FREE char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0;)
         answer_line(session, line);
