@@ -8,6 +8,8 @@ enum { REST_PER_READING_TIME = 2 };
 
 #define NEVER_KNOWN UINT64_MAX // as a process's `known_from`
 
+#define RELEARN_INTERVAL SECOND
+
 struct ingest {
     int64_t period;
     struct batch batch;
@@ -20,6 +22,7 @@ struct ingest {
     uint64_t retirements;
     ingest_foresight *will_replace;
     void *foresight_context;
+    bool expects_absences, has_told_of_memory;
 };
 
 struct ingest *ingest_create(const struct unwind_cpu *cpu, int64_t period)
@@ -240,12 +243,20 @@ static struct task_thread *relearn_process(struct ingest *ingest, struct event_o
         ingest_exec(ingest, origin, name);
         thread = thread_of(ingest, origin);
     }
-    address_space_clear(&thread->process->space);
+    // Unless news was lost, what is known is right, and is all there will be if the process has ended.
+    if (thread->process->known_from < ingest->tasks.losses ||
+        (thread->process->known_from == NEVER_KNOWN && ingest->tasks.losses))
+        address_space_clear(&thread->process->space);
     thread->process->known_from = ingest->tasks.losses;
     // Through the thread, since a process whose first thread has ended shows no mappings.
     process_visit_mappings(origin.tid, relearn_mapping, &(struct relearning){ingest, origin});
     thread->process->has_run = true;
     return thread;
+}
+
+void ingest_expect_absences(struct ingest *ingest)
+{
+    ingest->expects_absences = true;
 }
 
 void ingest_adopt(struct ingest *ingest, struct event_origin origin)
@@ -305,6 +316,15 @@ static void append_frames(const struct ingest *ingest, location_vector *stack, c
         *next++ = (struct location){ingest->modules.kernel, raw->kernel[i] - (i > 0)};
 }
 
+static void check_memory(struct ingest *ingest, uint32_t tid)
+{
+    AUTO_FREE char *refusal = ingest->has_told_of_memory ? NULL : process_memory_refusal(tid);
+    if (!refusal)
+        return;
+    ingest_note(ingest, "Deep stacks are cut, since wick may not read the program's memory: %s", refusal);
+    ingest->has_told_of_memory = true;
+}
+
 static void add_cut(struct ingest *ingest, struct task_thread *thread, struct sample sample,
                     const struct stack_walk *walk, const struct raw_sample *raw)
 {
@@ -321,8 +341,10 @@ static void add_cut(struct ingest *ingest, struct task_thread *thread, struct sa
         VECTOR_PUSH(&ingest->stack, location_of(ingest, &cut->outer.lineage->frames.items[i]));
     append_locations(&ingest->stack, ingest->copied.items, ingest->copied.count);
     cut->change = change_stack(ingest, &thread->lanes[LANE_JOINING], &cut->pushed);
-    if (!thread->is_watched)
+    if (!thread->is_watched) {
+        check_memory(ingest, thread->tid);
         VECTOR_PUSH(&ingest->watched, thread);
+    }
     thread->is_watched = true;
 }
 
@@ -332,6 +354,12 @@ void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
     if (UNLIKELY(thread->process->known_from != ingest->tasks.losses))
         thread = relearn_process(ingest, raw->origin);
     struct stack_walk walk = walk_sample(ingest, thread->process, raw);
+    if (UNLIKELY(walk.end == UNWIND_UNKNOWN_CODE) && ingest->expects_absences &&
+        raw->origin.time >= thread->process->relearn_time) {
+        thread = relearn_process(ingest, raw->origin);
+        thread->process->relearn_time = raw->origin.time + RELEARN_INTERVAL;
+        walk = walk_sample(ingest, thread->process, raw);
+    }
     struct sample sample = {.time = raw->origin.time,
                             .weight = (double)ingest->period,
                             .thread = thread->number,

@@ -46,6 +46,8 @@ void ingest_adopt(struct ingest *ingest, struct event_origin origin);
 // every range, even an empty one.
 typedef bool ingest_foresight(void *context, uint32_t pid, uint64_t start, uint64_t end);
 void ingest_set_foresight(struct ingest *ingest, ingest_foresight *will_replace, void *context);
+// Processes may go out of sight and come back with new code, as they do by leaving a cgroup.
+void ingest_expect_absences(struct ingest *ingest);
 
 void ingest_switch(struct ingest *ingest, struct event_origin origin, bool is_leaving);
 void ingest_sample(struct ingest *ingest, const struct raw_sample *raw);

@@ -1,7 +1,9 @@
 #include "os/process.h"
 
 #include "base/memory.h"
+#include "os/machine.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -17,6 +19,22 @@ size_t process_read(uint32_t pid, uint64_t address, void *into, size_t size)
     struct iovec ours = {into, size}, theirs = {(void *)address, size}; // NOLINT(performance-no-int-to-ptr)
     ssize_t count = process_vm_readv((pid_t)pid, &ours, 1, &theirs, 1, 0);
     return count > 0 ? (size_t)count : 0;
+}
+
+char *process_memory_refusal(uint32_t pid)
+{
+    char byte;
+    if (process_read(pid, 0, &byte, 1) || (errno != EPERM && errno != ENOSYS))
+        return NULL;
+    int64_t scope = machine_setting("yama/ptrace_scope", 0);
+    if (scope > 2)
+        return text_copy("kernel.yama.ptrace_scope is 3, which forbids it to everybody until a reboot.");
+    if (scope)
+        return text_format("kernel.yama.ptrace_scope is %" PRId64 ". Run wick with sudo, or allow it: "
+                           "sudo sysctl kernel.yama.ptrace_scope=0",
+                           scope);
+    return text_copy("it is another user's, or a seccomp filter or security module forbids it. Run wick with "
+                     "sudo; in a container, add --cap-add SYS_PTRACE.");
 }
 
 static FILE *open_in_proc(uint32_t pid, const char *name)

@@ -14,6 +14,8 @@ struct process_mapping {
 
 // Returns how many bytes could be read from `address` on.
 size_t process_read(uint32_t pid, uint64_t address, void *into, size_t size);
+// Why that is forbidden and what allows it, in sentences that the caller frees; NULL if it is not.
+MUST_USE char *process_memory_refusal(uint32_t pid);
 
 // Calls `visit` for each executable mapping that the process has now.
 void process_visit_mappings(uint32_t pid, void (*visit)(void *context, const struct process_mapping *mapping),

@@ -58,6 +58,8 @@ static struct error *watch_target(struct perf_sampler *perf)
     if (target->kind == TARGET_PROCESSES)
         perf->attachment = attachment_create(&perf->events, &target->pids, catch_up, perf);
     perf->reader = perf_reader_create(&perf->events, UNWIND_HOST_CPU, perf->attachment, perf->base.ingest);
+    if (target->kind == TARGET_CGROUP)
+        ingest_expect_absences(perf->base.ingest);
     if (target_is_wide(target))
         return perf_events_watch_all(&perf->events, target->cgroup);
     if (!perf->attachment)
