@@ -40,11 +40,43 @@ static void print_kernel(const struct sheet *sheet, const struct abilities *able
     }
 }
 
-static void print_sampling(const struct sheet *sheet, const struct abilities *able)
+static void print_recorders(const struct sheet *sheet, const struct abilities *able)
 {
-    AUTO_FREE char *sampling = text_format("perf events, at up to %s samples a second",
-                                           figure_count((double)able->highest_rate).text);
-    print_finding(sheet, "Sampling", GOOD, sampling, NULL);
+    AUTO_FREE char *chosen =
+        text_format("wick record will use %s", able->chosen ? able->chosen : "none of these");
+    print_finding(sheet, "Sampling", able->chosen ? GOOD : REFUSED,
+                  able->chosen ? chosen : "every recorder is refused", NULL);
+    AUTO_FREE char *rate =
+        text_format("at up to %s samples a second", figure_count((double)able->highest_rate).text);
+    VECTOR_EACH (trial, &able->recorders) {
+        AUTO_FREE char *subject = text_format("  %s", trial->name);
+        const char *merit = strcmp(trial->name, "perf") == 0     ? rate
+                            : strcmp(trial->name, "ptrace") == 0 ? "at a lower rate, without kernel frames"
+                                                                 : "with exact stacks of any depth";
+        if (trial->refusal)
+            print_finding(sheet, subject, REFUSED, trial->refusal->message, trial->refusal->hint);
+        else
+            print_finding(sheet, subject, GOOD, merit, NULL);
+    }
+}
+
+static void print_attaching(const struct sheet *sheet, const struct abilities *able)
+{
+    int64_t scope = machine_setting("yama/ptrace_scope", -1);
+    AUTO_FREE char *yama = scope < 0 ? text_copy("this kernel has no Yama")
+                                     : text_format("kernel.yama.ptrace_scope is %" PRId64, scope);
+    AUTO_FREE char *text = text_format("-p can record your running processes (%s)", yama);
+    if (!able->attach_refusal)
+        print_finding(sheet, "Attaching", GOOD, text, NULL);
+    else if (able->has_perf)
+        print_finding(sheet, "Attaching", LIMITED, "-p works, but stacks past the kernel's copy are cut",
+                      able->attach_refusal->hint);
+    else
+        print_finding(sheet, "Attaching", REFUSED, able->attach_refusal->message, able->attach_refusal->hint);
+}
+
+static void print_perf(const struct sheet *sheet, const struct abilities *able)
+{
     print_kernel(sheet, able);
 
     AUTO_FREE char *buffers =
@@ -68,20 +100,22 @@ static void print_sampling(const struct sheet *sheet, const struct abilities *ab
 
 int command_doctor(const struct arguments *arguments)
 {
-    (void)arguments;
     struct sheet sheet = sheet_on(stdout);
     struct abilities able;
-    struct error *refusal = abilities_find(&able);
-    if (refusal) {
-        print_finding(&sheet, "Sampling", REFUSED, refusal->message, refusal->hint);
-        error_free(refusal);
-        return STATUS_FAILED;
-    }
-    print_sampling(&sheet, &able);
+    struct error *error = abilities_find(&able);
+    if (error)
+        return finish(arguments->command, error);
+    print_recorders(&sheet, &able);
+    if (able.has_perf)
+        print_perf(&sheet, &able);
+    if (able.chosen)
+        print_attaching(&sheet, &able);
     print_finding(
         &sheet, "libc names", able.has_libc_lines ? GOOD : LIMITED,
         able.has_libc_lines ? "its debug information is installed"
                             : "without debug information, its inner functions appear as libc.so.6+0xOFFSET",
         "On Debian and Ubuntu: sudo apt install libc6-dbg\nOn Fedora: sudo dnf debuginfo-install glibc");
-    return STATUS_OK;
+    int status = able.chosen ? STATUS_OK : STATUS_FAILED;
+    abilities_free(&able);
+    return status;
 }

@@ -22,6 +22,7 @@
 #define STATUS_INTERVAL (200 * MILLISECOND)
 // After Ctrl-C most commands end at once, and the summary should follow their last words.
 #define GRACE (300 * MILLISECOND)
+#define STOP_POLL (10 * MILLISECOND)
 
 struct session {
     char *const *command; // may be empty
@@ -71,9 +72,11 @@ static void wait_for(struct session *session, int fd, int64_t deadline)
                                    {.fd = fd, .events = POLLIN},
                                    {.fd = target_life_fd(&session->life), .events = POLLIN},
                                    {.fd = record_view_waiting_fd(&session->view), .events = POLLOUT}};
+    if (session->stop_signal)
+        deadline = MIN(deadline, clock_now() + STOP_POLL);
     struct timespec timeout = clock_until(deadline);
     ppoll(descriptors, COUNT_OF(descriptors), deadline == INT64_MAX ? NULL : &timeout, NULL);
-    if (descriptors[0].revents)
+    if (descriptors[0].revents || session->stop_signal)
         take_signals(session);
     record_view_flush(&session->view);
 }

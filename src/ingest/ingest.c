@@ -1,10 +1,11 @@
 #include "ingest/ingest.h"
 
+#include "ingest/held_stack.h"
 #include "ingest/tasks.h"
 #include "os/clock.h"
 
 // Reading stacks may take a third of the time; the rings need the rest.
-enum { REST_PER_READING_TIME = 2 };
+enum { REST_PER_READING_TIME = 2, REST_PER_FRUITLESS_REREADING = 200 };
 
 #define NEVER_KNOWN UINT64_MAX // as a process's `known_from`
 
@@ -16,6 +17,7 @@ struct ingest {
     struct modules modules;
     struct tasks tasks;
     struct stack_walker walker;
+    struct held_stack held;
     location_vector stack, copied;        // being put together, outermost first
     VECTOR(struct task_thread *) watched; // those with cut samples of late
     int64_t no_reading_before, retire_time;
@@ -42,6 +44,7 @@ void ingest_destroy(struct ingest *ingest)
     tasks_free(&ingest->tasks);
     modules_free(&ingest->modules);
     stack_walker_free(&ingest->walker);
+    held_stack_free(&ingest->held);
     batch_free(&ingest->batch);
     VECTOR_FREE(&ingest->stack);
     VECTOR_FREE(&ingest->copied);
@@ -232,6 +235,14 @@ static void relearn_mapping(void *context, const struct process_mapping *mapping
         ingest_map(relearning->ingest, relearning->origin, mapping);
 }
 
+static void reread_mappings(struct ingest *ingest, struct task_process *process, struct event_origin origin)
+{
+    process->known_from = ingest->tasks.losses;
+    // Through the thread, since a process whose first thread has ended shows no mappings.
+    process_visit_mappings(origin.tid, relearn_mapping, &(struct relearning){ingest, origin});
+    process->has_run = true;
+}
+
 // No names are better than those of a program that the process may have replaced.
 static struct task_thread *relearn_process(struct ingest *ingest, struct event_origin origin)
 {
@@ -247,10 +258,7 @@ static struct task_thread *relearn_process(struct ingest *ingest, struct event_o
     if (thread->process->known_from < ingest->tasks.losses ||
         (thread->process->known_from == NEVER_KNOWN && ingest->tasks.losses))
         address_space_clear(&thread->process->space);
-    thread->process->known_from = ingest->tasks.losses;
-    // Through the thread, since a process whose first thread has ended shows no mappings.
-    process_visit_mappings(origin.tid, relearn_mapping, &(struct relearning){ingest, origin});
-    thread->process->has_run = true;
+    reread_mappings(ingest, thread->process, origin);
     return thread;
 }
 
@@ -348,6 +356,17 @@ static void add_cut(struct ingest *ingest, struct task_thread *thread, struct sa
     thread->is_watched = true;
 }
 
+static void add_walked(struct ingest *ingest, struct task_thread *thread, struct sample sample,
+                       const struct stack_walk *walk, const struct raw_sample *raw)
+{
+    start_stack(ingest, sample.quality);
+    if (!walk->frames.count && walk->end != UNWIND_WHOLE)
+        VECTOR_PUSH(&ingest->stack, {ingest->modules.unknown, 0});
+    append_frames(ingest, &ingest->stack, walk, raw);
+    struct stack_change change = change_stack(ingest, &thread->lanes[LANE_WALKED], &ingest->batch.locations);
+    VECTOR_PUSH(&ingest->batch.samples, {sample, change, LANE_WALKED, 0});
+}
+
 void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
 {
     struct task_thread *thread = thread_of(ingest, raw->origin);
@@ -369,15 +388,56 @@ void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
         add_cut(ingest, thread, sample, &walk, raw);
         return;
     }
-    start_stack(ingest, sample.quality);
-    if (!walk.frames.count && walk.end != UNWIND_WHOLE)
-        VECTOR_PUSH(&ingest->stack, {ingest->modules.unknown, 0});
-    append_frames(ingest, &ingest->stack, &walk, raw);
-    struct stack_change change = change_stack(ingest, &thread->lanes[LANE_WALKED], &ingest->batch.locations);
-    VECTOR_PUSH(&ingest->batch.samples, {sample, change, LANE_WALKED, 0});
+    add_walked(ingest, thread, sample, &walk, raw);
     struct join_context context = context_of(ingest, thread);
     joiner_add_whole(&thread->joiner, &context, sample.time,
                      sample.quality == QUALITY_EXACT ? walk.frames : (struct frames){0});
+}
+
+// Any other walk may have met code that is new since the mappings were read.
+static bool is_whole_and_in_files(const struct ingest *ingest)
+{
+    VECTOR_EACH (frame, &ingest->held.frames)
+        if (code_module_of(frame->module) == ingest->modules.anonymous)
+            return false;
+    return ingest->held.end == UNWIND_WHOLE;
+}
+
+void ingest_walk_held(struct ingest *ingest, struct event_origin origin, const uint64_t *registers)
+{
+    struct task_thread *thread = thread_of(ingest, origin);
+    struct task_process *process = thread->process;
+    struct held_stack *held = &ingest->held;
+    struct unwind_space space = address_space_view(&process->space);
+    held_stack_walk(held, &ingest->walker, space, origin.tid, registers, &thread->reach);
+    if (held->frames.count && (origin.time < process->relearn_time || is_whole_and_in_files(ingest)) &&
+        held_stack_confirm(held, space, origin.tid, false))
+        return;
+    size_t known = space.count;
+    int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    address_space_clear(&process->space);
+    reread_mappings(ingest, process, origin);
+    int64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * REST_PER_FRUITLESS_REREADING;
+    space = address_space_view(&process->space);
+    held_stack_walk(held, &ingest->walker, space, origin.tid, registers, &thread->reach);
+    held_stack_confirm(held, space, origin.tid, true);
+    process->relearn_time = space.count != known || is_whole_and_in_files(ingest) ? 0 : origin.time + rest;
+}
+
+void ingest_sample_held(struct ingest *ingest, struct event_origin origin, int64_t weight)
+{
+    const struct held_stack *held = &ingest->held;
+    struct task_thread *thread = thread_of(ingest, origin);
+    struct stack_walk walk = {.end = held->end, .frames = {held->frames.items, held->frames.count}};
+    struct sample sample = {.time = origin.time,
+                            .weight = (double)weight,
+                            .thread = thread->number,
+                            .cpu = origin.cpu,
+                            .quality =
+                                held->is_over_budget ? QUALITY_CUT_OVER_BUDGET : quality_of_end[walk.end]};
+    if (sample.quality == QUALITY_CUT_UNCONFIRMED) // the memory is not there at all
+        sample.quality = QUALITY_BROKEN_BAD_FRAME;
+    add_walked(ingest, thread, sample, &walk, &(struct raw_sample){0});
 }
 
 void ingest_switch(struct ingest *ingest, struct event_origin origin, bool is_leaving)
@@ -433,6 +493,7 @@ static void retire_modules(struct ingest *ingest, int64_t now)
     // Other modules will take their addresses and ids.
     ingest->retirements++;
     memset(ingest->walker.cache, 0, sizeof *ingest->walker.cache);
+    memset(ingest->held.confirmed, 0, sizeof ingest->held.confirmed);
 }
 
 void ingest_attend(struct ingest *ingest, int64_t now)

@@ -51,6 +51,10 @@ void ingest_expect_absences(struct ingest *ingest);
 
 void ingest_switch(struct ingest *ingest, struct event_origin origin, bool is_leaving);
 void ingest_sample(struct ingest *ingest, const struct raw_sample *raw);
+// For a sampler that holds a thread still and hears nothing of mappings. The first walks the live stack, and
+// the second makes a sample of that once the thread has been let go. No other call may come between them.
+void ingest_walk_held(struct ingest *ingest, struct event_origin origin, const uint64_t *registers);
+void ingest_sample_held(struct ingest *ingest, struct event_origin origin, int64_t weight);
 // A number for the thread, which stays good after it has ended.
 uint32_t ingest_thread_number(struct ingest *ingest, struct event_origin origin);
 bool ingest_thread_is_alive(const struct ingest *ingest, uint32_t tid, uint32_t number);

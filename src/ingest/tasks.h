@@ -25,6 +25,7 @@ struct task_thread {
     } lanes[LANE_COUNT];
     struct joiner joiner;
     bool is_watched;
+    size_t reach; // of its last held stack
 };
 
 // Finds live things by the kernel's ids, which are reused.

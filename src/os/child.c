@@ -1,16 +1,20 @@
 #include "os/child.h"
 
 #include "base/memory.h"
+#include "os/task_state.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { SIGNAL_STATUS_BASE = 128, EXEC_FAILED = 127 };
+
+static bool adopts_orphans;
 
 // For a name that is nowhere, execvp reports the first folder of the PATH that it could not search.
 static bool is_on_path(const char *name)
@@ -57,20 +61,48 @@ struct error *child_create(char *const *argv, bool output_to_errors, struct chil
     return NULL;
 }
 
+// Returns false if it has not ended. A stop is only looked at, since collecting one of ptrace's would take it
+// from the thread that waits for it.
+static bool collect(pid_t pid, int options, siginfo_t *info, int64_t *cpu_time)
+{
+    struct rusage usage;
+    *info = (siginfo_t){0};
+    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, info, WEXITED | WNOWAIT | options));
+    bool has_ended =
+        info->si_code == CLD_EXITED || info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED;
+    if (has_ended && wait4(pid, NULL, WNOHANG, &usage) == pid)
+        *cpu_time += (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+                     (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
+    return has_ended;
+}
+
 static void reap(struct child *child, int options)
 {
-    int status;
-    struct rusage usage;
-    if (child->has_ended || TEMP_FAILURE_RETRY(wait4(child->pid, &status, options, &usage)) != child->pid)
+    siginfo_t info;
+    if (child->has_ended)
         return;
-    child->is_stopped = WIFSTOPPED(status);
-    child->has_ended = WIFEXITED(status) || WIFSIGNALED(status);
+    child->has_ended = collect(child->pid, options, &info, &child->cpu_time);
+    child->is_stopped = info.si_code == CLD_STOPPED;
     if (!child->has_ended)
         return;
-    child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    child->status = child->signal ? SIGNAL_STATUS_BASE + child->signal : WEXITSTATUS(status);
-    child->cpu_time = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
-                      (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
+    child->signal = info.si_code == CLD_EXITED ? 0 : info.si_status;
+    child->status = child->signal ? SIGNAL_STATUS_BASE + child->signal : info.si_status;
+}
+
+void child_adopt_orphans(void)
+{
+    adopts_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
+static void reap_orphans(struct child *child)
+{
+    u32_vector children = {0};
+    task_list_children((uint32_t)getpid(), &children);
+    siginfo_t info;
+    VECTOR_EACH (pid, &children)
+        if ((pid_t)*pid != child->pid)
+            collect((pid_t)*pid, WNOHANG, &info, &child->cpu_time);
+    VECTOR_FREE(&children);
 }
 
 int child_release(struct child *child)
@@ -87,7 +119,9 @@ int child_release(struct child *child)
 
 void child_poll(struct child *child)
 {
-    reap(child, WNOHANG | WUNTRACED | WCONTINUED);
+    if (adopts_orphans)
+        reap_orphans(child);
+    reap(child, WNOHANG | WSTOPPED);
 }
 
 void child_abandon(struct child *child)

@@ -20,7 +20,10 @@ struct child {
 MUST_USE struct error *child_create(char *const *argv, bool output_to_errors, struct child *child);
 // Lets it exec. Returns exec's errno, or 0 once the program runs.
 int child_release(struct child *child);
-// Learns whether it has stopped, gone on or ended. Never waits.
+// Makes wick the parent of descendants that lose theirs, so that they can be found and, under Yama, traced.
+void child_adopt_orphans(void);
+// Learns whether it has stopped, gone on or ended, and collects any orphans that have. Never waits. A stop
+// does not always bring SIGCHLD.
 void child_poll(struct child *child);
 // Ends a child that was never released.
 void child_abandon(struct child *child);

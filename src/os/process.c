@@ -1,6 +1,8 @@
 #include "os/process.h"
 
+#include "base/index.h"
 #include "base/memory.h"
+#include "os/clock.h"
 #include "os/machine.h"
 
 #include <errno.h>
@@ -77,6 +79,24 @@ void process_visit_mappings(uint32_t pid, void (*visit)(void *context, const str
         visit(context, &mapping);
     }
     fclose(maps);
+}
+
+bool process_mapping_stamp(uint32_t pid, uint64_t start, uint64_t end, uint64_t *stamp)
+{
+    char link[80], path[PATH_MAX + 32];
+    snprintf(link, sizeof link, "/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+    size_t root = (size_t)snprintf(path, sizeof path, "/proc/%" PRIu32 "/root", pid);
+    ssize_t length = readlink(link, path + root, PATH_MAX);
+    *stamp = 0;
+    if (length < 0)
+        return errno == ENOENT;
+    path[root + (size_t)length] = '\0';
+    struct stat file;
+    if (stat(path, &file) != 0 && stat(path + root, &file) != 0) // the second is for a chroot
+        return false;
+    uint64_t facts[] = {file.st_dev, file.st_ino, (uint64_t)nanoseconds_of(file.st_ctim)};
+    *stamp = (uint64_t)hash_bytes(path + root, (size_t)length) << 32 | hash_bytes(facts, sizeof facts);
+    return true;
 }
 
 static bool read_line(uint32_t tid, const char *name, char *line, int size)

@@ -21,6 +21,10 @@ MUST_USE char *process_memory_refusal(uint32_t pid);
 void process_visit_mappings(uint32_t pid, void (*visit)(void *context, const struct process_mapping *mapping),
                             void *context);
 
+// A number that changes if the file mapped at exactly this range does, and is 0 if no file is. It costs far
+// less than the list. Returns false for a deleted file, which cannot be told from another of its name.
+bool process_mapping_stamp(uint32_t pid, uint64_t start, uint64_t end, uint64_t *stamp);
+
 // The CPU time that the scheduler has charged a thread with, or 0 if it is gone.
 int64_t process_thread_cpu_time(uint32_t tid);
 

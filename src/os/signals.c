@@ -1,5 +1,7 @@
 #include "os/signals.h"
 
+#include "os/tracee.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -70,7 +72,7 @@ void signals_close(struct signals *signals)
 {
     if (!signals->witness)
         return;
-    if (signals->witness > 0) {
+    if (signals->witness > 0 && waitpid(signals->witness, NULL, WNOHANG) == 0) {
         kill(signals->witness, SIGKILL);
         waitpid(signals->witness, NULL, 0);
     }
@@ -111,7 +113,9 @@ int signals_take(struct signals *signals, pid_t command)
 void signals_suspend(int number)
 {
     sigset_t stop = set_of(number);
-    raise(number);
+    raise(number); // a SIGCONT from now on cancels it
+    tracee_forbid(true);
     pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    tracee_forbid(false);
 }

@@ -20,6 +20,9 @@ const struct quality_meaning quality_meanings[QUALITY_COUNT] = {
     [QUALITY_KERNEL_NOT_SAMPLED] = {GRADE_NOT_SAMPLED, "[kernel, not sampled]", NULL},
     [QUALITY_TOO_SHORT] = {GRADE_NOT_SAMPLED, "[too short to sample]", NULL},
     [QUALITY_LOST] = {GRADE_NOT_SAMPLED, "[lost]", NULL},
+    [QUALITY_NOT_STOPPED] = {GRADE_NOT_SAMPLED, "[not safe to stop]", NULL},
+    [QUALITY_CUT_OVER_BUDGET] = {GRADE_CUT, "[cut]",
+                                 "reading all of them would have held the program too long"},
 };
 
 struct profile *profile_create(const char *format)

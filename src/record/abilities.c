@@ -3,11 +3,14 @@
 #include "os/child.h"
 #include "os/machine.h"
 #include "os/process.h"
+#include "os/tracee.h"
 #include "record/perf_sampler.h"
 #include "symbol/symbolizer.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static bool can_read(pid_t child)
 {
@@ -32,30 +35,64 @@ static bool has_libc_lines(void)
     return has_line;
 }
 
-struct error *abilities_find(struct abilities *out)
+static void describe_perf(const struct perf_events *events, struct abilities *out)
 {
-    struct child child = {0};
-    TRY(child_create((char *const[]){(char[]){"a test process"}, NULL}, false, &child));
-    uint32_t pid = (uint32_t)child.pid;
+    out->has_perf = true;
+    out->highest_rate = machine_setting("perf_event_max_sample_rate", 0);
+    out->samples_kernel = events->has_kernel;
+    out->names_kernel = machine_shows_kernel_addresses();
+    out->cpu_count = events->cpus.count;
+    out->buffer_size = events->buffer_size;
+    out->wanted_buffer_size = events->wanted_buffer_size;
+    out->stack_size = events->stack_size;
+}
+
+static void try_recorder(const struct sampler_kind *kind, uint32_t pid, struct abilities *out)
+{
     struct record_target target = {.kind = TARGET_COMMAND, .pids = {&pid, 1, 1}};
     struct sampler *sampler;
-    struct error *error =
-        sampler_open(perf_sampler.name, &(struct sampler_request){.target = &target}, &sampler);
-    if (!error) {
-        const struct perf_events *events = perf_sampler_events(sampler);
-        *out = (struct abilities){
-            .highest_rate = machine_setting("perf_event_max_sample_rate", 0),
-            .samples_kernel = events->has_kernel,
-            .names_kernel = machine_shows_kernel_addresses(),
-            .cpu_count = events->cpus.count,
-            .buffer_size = events->buffer_size,
-            .wanted_buffer_size = events->wanted_buffer_size,
-            .stack_size = events->stack_size,
-            .reads_children = can_read(child.pid),
-            .has_libc_lines = has_libc_lines(),
-        };
-        sampler->kind->close(sampler);
-    }
+    struct error *refusal = sampler_open(kind->name, &(struct sampler_request){.target = &target}, &sampler);
+    VECTOR_PUSH(&out->recorders, {kind->name, refusal});
+    if (refusal)
+        return;
+    if (!out->chosen)
+        out->chosen = kind->name;
+    if (kind == &perf_sampler)
+        describe_perf(perf_sampler_events(sampler), out);
+    kind->close(sampler);
+}
+
+// Yama tells descendants from other processes, and to a child its parent is such another.
+static struct error *try_attaching(void)
+{
+    pid_t parent = getpid(), child = fork();
+    if (!child)
+        _exit(!can_read(parent));
+    int status = 0;
+    if (child < 0 || waitpid(child, &status, 0) != child || !status)
+        return NULL;
+    return tracee_explain_refusal(
+        error_new(ERROR_UNSUPPORTED, "wick may not look into your running processes"));
+}
+
+struct error *abilities_find(struct abilities *out)
+{
+    *out = (struct abilities){0};
+    struct child child = {0};
+    TRY(child_create((char *const[]){(char[]){"a test process"}, NULL}, false, &child));
+    for (const struct sampler_kind *const *kind = sampler_kinds; *kind; kind++)
+        try_recorder(*kind, (uint32_t)child.pid, out);
+    out->reads_children = can_read(child.pid);
     child_abandon(&child);
-    return error;
+    out->attach_refusal = try_attaching();
+    out->has_libc_lines = has_libc_lines();
+    return NULL;
+}
+
+void abilities_free(struct abilities *abilities)
+{
+    VECTOR_EACH (trial, &abilities->recorders)
+        error_free(trial->refusal);
+    VECTOR_FREE(&abilities->recorders);
+    error_free(abilities->attach_refusal);
 }

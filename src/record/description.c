@@ -46,15 +46,16 @@ void describe_recording(struct profile *profile, char *const *command, const str
     profile_set_fact(profile, "wick", WICK_VERSION);
 }
 
-void describe_omissions(struct profile *profile, int64_t used, int64_t seen, size_t survivors)
+void describe_omissions(struct profile *profile, const struct sampler_kind *kind, int64_t used, int64_t seen,
+                        size_t survivors)
 {
     if (used - seen > used / 20 && used - seen > 30 * MILLISECOND)
-        profile_add_note(
-            profile,
-            "%s of the command's CPU time (%s) is not in the profile. The kernel lets no profiler see "
-            "a setuid program, or the last steps of a process that ends.",
-            figure_weight((double)(used - seen), UNIT_NANOSECONDS).text,
-            figure_share((double)(used - seen), (double)used).text);
+        profile_add_note(profile, "%s of the command's CPU time (%s) is not in the profile. %s",
+                         figure_weight((double)(used - seen), UNIT_NANOSECONDS).text,
+                         figure_share((double)(used - seen), (double)used).text,
+                         kind->blind_spot ? kind->blind_spot
+                                          : "The kernel lets no profiler see a setuid program, or the last "
+                                            "steps of a process that ends.");
     if (survivors)
         profile_add_note(profile,
                          "The command left %zu process%s running, and the recording ended with the command.",

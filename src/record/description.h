@@ -6,4 +6,5 @@
 void describe_recording(struct profile *profile, char *const *command, const struct record_target *target,
                         const struct sampler *sampler);
 // `used` is the CPU time that the kernel charged the command with, and `seen` what the profile accounts for.
-void describe_omissions(struct profile *profile, int64_t used, int64_t seen, size_t survivors);
+void describe_omissions(struct profile *profile, const struct sampler_kind *kind, int64_t used, int64_t seen,
+                        size_t survivors);

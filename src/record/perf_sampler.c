@@ -165,4 +165,11 @@ static void stop(struct sampler *sampler)
     cpu_watch_check(&perf_of(sampler)->cpus, sampler->ingest, INT64_MAX);
 }
 
-const struct sampler_kind perf_sampler = {"perf", open_sampler, describe, read_rings, stop, close_sampler};
+const struct sampler_kind perf_sampler = {
+    .name = "perf",
+    .open = open_sampler,
+    .describe = describe,
+    .read = read_rings,
+    .stop = stop,
+    .close = close_sampler,
+};

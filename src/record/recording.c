@@ -15,6 +15,7 @@
 
 struct recording {
     struct recorder *recorder;
+    const struct sampler *sampler; // the recorder's
     struct namer *namer;
     pthread_mutex_t lock; // of the profile, which the namer changes too
     struct profile *profile;
@@ -35,6 +36,7 @@ struct error *recording_create(const struct recording_request *request, struct r
     struct recording *recording = NEW(struct recording);
     struct profile *profile = recording->profile = profile_create("wick");
     describe_recording(profile, request->command, request->sampling.target, sampler);
+    recording->sampler = sampler;
     int64_t period = sampler->period;
     pthread_mutex_init(&recording->lock, NULL);
     struct error *error = recorder_create(sampler, &recording->recorder);
@@ -160,6 +162,10 @@ struct recording_progress recording_progress(const struct recording *recording)
 void recording_stop(struct recording *recording, byte_buffer *file)
 {
     recorder_stop(recording->recorder);
+    pthread_mutex_lock(&recording->lock);
+    if (recording->sampler->kind->conclude)
+        recording->sampler->kind->conclude(recording->sampler, recording->profile);
+    pthread_mutex_unlock(&recording->lock);
     recording_update(recording, file);
     recording->is_stopped = true;
 }
@@ -182,7 +188,7 @@ void recording_set_fact(struct recording *recording, const char *key, const char
 void recording_check_total(struct recording *recording, int64_t cpu_time)
 {
     pthread_mutex_lock(&recording->lock);
-    describe_omissions(recording->profile, cpu_time, recording->progress.cpu_time,
+    describe_omissions(recording->profile, recording->sampler->kind, cpu_time, recording->progress.cpu_time,
                        recorder_survivors(recording->recorder));
     pthread_mutex_unlock(&recording->lock);
 }

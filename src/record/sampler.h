@@ -21,6 +21,7 @@ struct sampler {
     int64_t period;
     struct ingest *ingest;
     VECTOR(int) descriptors; // `read` is called early when one of these is readable
+    struct error *refusal;   // perf's, if ptrace stands in for it
 };
 
 struct sampler_kind {
@@ -34,6 +35,9 @@ struct sampler_kind {
     // Ends the sampling and hands over what is left.
     void (*stop)(struct sampler *sampler);
     void (*close)(struct sampler *sampler);
+    // These may be NULL. The first adds what is known only after `stop`, and is called as `describe` is.
+    void (*conclude)(const struct sampler *sampler, struct profile *profile);
+    const char *blind_spot; // a sentence on the CPU time that it cannot see, if that is not perf's
 };
 
 // The best first. Ends with NULL.

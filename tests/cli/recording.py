@@ -8,7 +8,7 @@ from pathlib import Path
 
 import harness
 
-NOT_SAMPLED = ("[kernel, not sampled]", "[too short to sample]", "[lost]")
+NOT_SAMPLED = ("[kernel, not sampled]", "[too short to sample]", "[lost]", "[not safe to stop]")
 PARANOIA = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 IS_ROOT = os.geteuid() == 0
 

@@ -14,7 +14,7 @@ import harness
 import recording
 from recording import needs_root, scenes, wait_until
 
-PERF_EVENT_OPEN, PROCESS_VM_READV = 298, 310
+PROCESS_VM_READV = 310
 
 
 def children_of(pid):
@@ -271,12 +271,6 @@ class Faults(recording.TestCase):
     def denied(self, call, *arguments):
         command = [harness.compile_program("deny_call.c"), call, *harness.wick_command(*arguments, ordinary=True)]
         return harness.run(command, ordinary=True, cwd=self.folder)
-
-    def test_a_refusal_names_its_cause_and_runs_nothing(self):
-        result = harness.check(self.denied(PERF_EVENT_OPEN, "record", "--", "touch", "ran"), 125)
-        self.assertRegex(result.stderr, "(?s)perf_event_open.*seccomp.*--cap-add")
-        self.assertEqual(list(self.folder.iterdir()), [])
-        self.assertRegex(harness.check(self.denied(PERF_EVENT_OPEN, "doctor"), 1).stdout, "(?s)Sampling +no.*seccomp")
 
     def test_without_access_to_memory_deep_stacks_are_cut(self):
         harness.check(self.denied(PROCESS_VM_READV, "record", "--", scenes(), "deep_thread", 20000))

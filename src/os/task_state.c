@@ -1,0 +1,187 @@
+#include "os/task_state.h"
+
+#include "os/clock.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum task_file { FILE_TIMES, FILE_STATUS, FILE_IDENTITY };
+enum { FORKED_WITHOUT_EXEC = 0x40 }; // among a task's flags
+
+// /proc/TID itself would sum up the whole process, at a cost that grows with its threads.
+static int open_file(uint32_t tid, const char *name)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/task/%" PRIu32 "/%s", tid, tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static size_t read_text(int fd, char *text, size_t room)
+{
+    ssize_t count = fd < 0 ? 0 : pread(fd, text, room - 1, 0);
+    size_t size = count > 0 ? (size_t)count : 0;
+    text[size] = '\0';
+    return size;
+}
+
+size_t task_read_file(uint32_t tid, const char *name, char *text, size_t room)
+{
+    int fd = open_file(tid, name);
+    size_t size = read_text(fd, text, room);
+    if (fd >= 0)
+        close(fd);
+    return size;
+}
+
+static bool read_known(uint32_t tid, struct task_files *files, enum task_file which, char *text, size_t room)
+{
+    static const char *const names[] = {"schedstat", "status", "stat"};
+    if (files && files->keeps_open && files->open[which] <= 0)
+        files->open[which] = open_file(tid, names[which]);
+    return files && files->open[which] > 0 ? read_text(files->open[which], text, room)
+                                           : task_read_file(tid, names[which], text, room);
+}
+
+void task_files_close(struct task_files *files)
+{
+    for (size_t i = 0; i < COUNT_OF(files->open); i++)
+        if (files->open[i] > 0)
+            close(files->open[i]);
+    *files = (struct task_files){0};
+}
+
+bool task_read_times(uint32_t tid, struct task_files *files, struct task_times *out)
+{
+    char text[80], *rest;
+    if (!read_known(tid, files, FILE_TIMES, text, sizeof text))
+        return false;
+    out->cpu = strtoll(text, &rest, 10);
+    out->queued = strtoll(rest, &rest, 10);
+    out->turns = strtoull(rest, NULL, 10);
+    return true;
+}
+
+// Fields must be asked for in the order of the file.
+static uint64_t next_field(const char **rest, const char *label, int base)
+{
+    const char *found = strstr(*rest, label);
+    if (!found)
+        return 0;
+    *rest = found + strlen(label);
+    return strtoull(*rest, NULL, base);
+}
+
+bool task_read_status(uint32_t tid, struct task_files *files, struct task_status *out)
+{
+    char text[16 * KIB]; // the lists of groups and CPUs can be long
+    const char *rest = text;
+    if (!read_known(tid, files, FILE_STATUS, text, sizeof text))
+        return false;
+    next_field(&rest, "\nState:\t", 10);
+    out->state = *rest;
+    out->pid = (uint32_t)next_field(&rest, "\nTgid:", 10);
+    out->parent = (uint32_t)next_field(&rest, "\nPPid:", 10);
+    out->tracer = (uint32_t)next_field(&rest, "\nTracerPid:", 10);
+    out->pending = next_field(&rest, "\nSigPnd:", 16);
+    out->pending |= next_field(&rest, "\nShdPnd:", 16);
+    out->blocked = next_field(&rest, "\nSigBlk:", 16);
+    out->ignored = next_field(&rest, "\nSigIgn:", 16);
+    out->caught = next_field(&rest, "\nSigCgt:", 16);
+    out->departures = next_field(&rest, "\nvoluntary_ctxt_switches:", 10);
+    out->departures += next_field(&rest, "\nnonvoluntary_ctxt_switches:", 10);
+    return out->pid;
+}
+
+bool task_read_identity(uint32_t tid, struct task_files *files, struct task_identity *out)
+{
+    enum { FIRST_NUMBER = 4, FLAGS = 9, CODE_START = 26, STACK_START = 28, EXIT_SIGNAL = 38 }; // see proc(5)
+    char text[2 * KIB];
+    if (!read_known(tid, files, FILE_IDENTITY, text, sizeof text))
+        return false;
+    char *name = strchr(text, '('), *rest = strrchr(text, ')');
+    if (!name || !rest || strlen(rest) < sizeof ") R")
+        return false;
+    snprintf(out->name, sizeof out->name, "%.*s", (int)(rest - name - 1), name + 1);
+    rest += strlen(") R");
+    uint64_t fields[EXIT_SIGNAL + 1];
+    for (size_t i = FIRST_NUMBER; i < COUNT_OF(fields); i++)
+        fields[i] = strtoull(rest, &rest, 10);
+    out->has_execed = !(fields[FLAGS] & FORKED_WITHOUT_EXEC);
+    out->is_hidden = fields[EXIT_SIGNAL] != SIGCHLD;
+    out->stack_start = fields[STACK_START];
+    out->code_start = fields[CODE_START];
+    return true;
+}
+
+uint64_t task_auxiliary_value(uint32_t tid, uint64_t type)
+{
+    uint64_t pairs[64][2];
+    size_t count = task_read_file(tid, "auxv", (char *)pairs, sizeof pairs) / sizeof *pairs;
+    for (size_t i = 0; i < count; i++)
+        if (pairs[i][0] == type)
+            return pairs[i][1];
+    return 0;
+}
+
+bool task_has_children(uint32_t tid)
+{
+    char text[4];
+    return task_read_file(tid, "children", text, sizeof text);
+}
+
+void task_list_children(uint32_t tid, u32_vector *pids)
+{
+    FILE *list = fdopen(open_file(tid, "children"), "r");
+    if (!list)
+        return;
+    AUTO_FREE char *word = NULL;
+    for (size_t size = 0; getdelim(&word, &size, ' ', list) > 0;)
+        VECTOR_PUSH(pids, (uint32_t)strtoul(word, NULL, 10));
+    fclose(list);
+}
+
+long task_sleeping_call(uint32_t tid)
+{
+    char text[16], *rest;
+    task_read_file(tid, "syscall", text, sizeof text);
+    long number = strtol(text, &rest, 10);
+    return rest == text ? -1 : number;
+}
+
+void task_list_threads(uint32_t pid, u32_vector *tids)
+{
+    AUTO_FREE char *path = text_format("/proc/%" PRIu32 "/task", pid);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            VECTOR_PUSH(tids, (uint32_t)strtoul(entry->d_name, NULL, 10));
+    closedir(folder);
+}
+
+int64_t task_process_cpu_time(uint32_t pid)
+{
+    clockid_t clock;
+    struct timespec time;
+    return clock_getcpuclockid((pid_t)pid, &clock) == 0 && clock_gettime(clock, &time) == 0
+               ? nanoseconds_of(time)
+               : -1;
+}
+
+uint32_t task_newest_id(int *kept_open)
+{
+    // Both end with it. Some containers fake the second, and some kernels lack the first.
+    if (*kept_open <= 0)
+        *kept_open = open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC);
+    if (*kept_open < 0)
+        *kept_open = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    char text[96];
+    read_text(*kept_open, text, sizeof text);
+    const char *space = strrchr(text, ' ');
+    return (uint32_t)strtoul(space ? space : text, NULL, 10);
+}

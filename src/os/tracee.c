@@ -1,0 +1,161 @@
+#include "os/tracee.h"
+
+#include "os/clock.h"
+#include "os/machine.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ALARM_REPEAT MILLISECOND // in case the first comes just before the wait
+#define LONGEST_FORBIDDING SECOND
+
+static atomic_bool is_forbidden, is_busy;
+static timer_t alarm_timer;
+static bool has_alarm;
+
+struct error *tracee_explain_refusal(struct error *error)
+{
+    int64_t scope = machine_setting("yama/ptrace_scope", 0);
+    if (scope > 2)
+        return error_hint(error, "kernel.yama.ptrace_scope is 3, which forbids ptrace until the next boot.");
+    if (scope == 2)
+        return error_hint(error, "kernel.yama.ptrace_scope is 2, which keeps ptrace for root.\n"
+                                 "Run wick with sudo, or allow it: sudo sysctl kernel.yama.ptrace_scope=1");
+    if (scope == 1)
+        return error_hint(
+            error, "kernel.yama.ptrace_scope is 1, so wick may look only into commands that it starts.\n"
+                   "Run wick with sudo, or allow it: sudo sysctl kernel.yama.ptrace_scope=0");
+    return error_hint(error, "The process has privileges, or a seccomp filter or security module guards it.\n"
+                             "Run wick with sudo. With Docker or Podman: --cap-add SYS_PTRACE");
+}
+
+struct error *tracee_check(uint32_t pid)
+{
+    // The kernel answers a request with an address with EIO, before it attaches.
+    if (ptrace(PTRACE_SEIZE, (pid_t)pid, 1L, 0L) != 0 && errno != EIO) {
+        struct error *error = error_os(errno, "ptrace");
+        return machine_has_seccomp_filter()
+                   ? error_hint(error, "A seccomp filter, such as a container's, forbids ptrace.\n"
+                                       "With Docker or Podman, allow it: --cap-add SYS_PTRACE")
+                   : error_hint(error, "The system has no ptrace, or a security module forbids it.");
+    }
+    // Reading memory takes the same rights as attaching, and disturbs nothing.
+    char byte;
+    if (process_vm_readv((pid_t)pid, &(struct iovec){&byte, 1}, 1, &(struct iovec){NULL, 1}, 1, 0) < 0 &&
+        errno != EFAULT && errno != ESRCH)
+        return tracee_explain_refusal(error_os(errno, "ptrace: reading the memory of process %" PRIu32, pid));
+    return NULL;
+}
+
+void tracee_mute_stops(void)
+{
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
+}
+
+int tracee_interrupt(uint32_t tid)
+{
+    atomic_store(&is_busy, true);
+    if (atomic_load(&is_forbidden))
+        return EAGAIN;
+    if (ptrace(PTRACE_SEIZE, (pid_t)tid, 0L, (long)(PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)) != 0)
+        return errno;
+    ptrace(PTRACE_INTERRUPT, (pid_t)tid, 0L, 0L);
+    return 0;
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+// No wait for a tracee takes a timeout, so a signal ends it. 0 turns the alarm off.
+static void set_alarm(int64_t time)
+{
+    if (!has_alarm) {
+        sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+        sigset_t own;
+        sigemptyset(&own);
+        sigaddset(&own, SIGRTMIN);
+        pthread_sigmask(SIG_UNBLOCK, &own, NULL);
+        struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN};
+        event._sigev_un._tid = gettid();
+        has_alarm = timer_create(RECORDING_CLOCK, &event, &alarm_timer) == 0;
+    }
+    struct itimerspec setting = {{0, ALARM_REPEAT}, {time / SECOND, time % SECOND}};
+    if (has_alarm)
+        timer_settime(alarm_timer, TIMER_ABSTIME, &setting, NULL);
+}
+
+// The report is looked at and left. Collecting it would make the kernel forget the thread's signal, should
+// wick die before the release.
+static bool peek(int options, siginfo_t *info)
+{
+    info->si_pid = 0;
+    return waitid(P_ALL, 0, info, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD | options) == 0 &&
+           info->si_pid;
+}
+
+bool tracee_await(int64_t deadline, uint32_t own_child, struct tracee_stop *out)
+{
+    siginfo_t info;
+    bool has_report = peek(WNOHANG, &info);
+    if (!has_report && clock_now() < deadline) {
+        set_alarm(deadline);
+        has_report = peek(has_alarm ? 0 : WNOHANG, &info);
+        set_alarm(0);
+    }
+    if (!has_report)
+        return false;
+    *out = (struct tracee_stop){.tid = (uint32_t)info.si_pid, .kind = TRACEE_GONE};
+    if (info.si_code != CLD_TRAPPED) {
+        if (out->tid != own_child) // this hands it on to its real parent
+            waitid(P_PID, out->tid, &info, WEXITED | WNOHANG | __WALL | __WNOTHREAD);
+        return true;
+    }
+    int event = info.si_status >> 8;
+    out->kind = event == PTRACE_EVENT_EXEC   ? TRACEE_EXECED
+                : event == PTRACE_EVENT_EXIT ? TRACEE_EXITING
+                                             : TRACEE_STOPPED;
+    out->signal = event ? 0 : info.si_status;
+    // The kernel takes no request for a thread that changed its id in exec until the report is collected.
+    if (out->kind == TRACEE_EXECED)
+        waitid(P_PID, out->tid, &info, WSTOPPED | WNOHANG | __WALL | __WNOTHREAD);
+    return ptrace(PTRACE_GETREGS, (pid_t)out->tid, 0L, &out->registers) == 0;
+}
+
+bool tracee_release(const struct tracee_stop *stop)
+{
+    return ptrace(PTRACE_DETACH, (pid_t)stop->tid, 0L, (long)stop->signal) == 0;
+}
+
+void tracee_rest(bool is_last)
+{
+    atomic_store(&is_busy, false);
+    if (is_last && has_alarm) {
+        timer_delete(alarm_timer);
+        has_alarm = false;
+    }
+}
+
+void tracee_number_registers(const struct user_regs_struct *registers, uint64_t *numbered)
+{
+    const struct user_regs_struct *r = registers;
+    const uint64_t in_order[] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8,
+                                 r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip};
+    memcpy(numbered, in_order, sizeof in_order);
+}
+
+void tracee_forbid(bool is_on)
+{
+    atomic_store(&is_forbidden, is_on);
+    int64_t deadline = clock_now() + LONGEST_FORBIDDING;
+    while (is_on && atomic_load(&is_busy) && clock_now() < deadline)
+        nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND}, NULL);
+}

@@ -1,0 +1,76 @@
+// The threads and processes of a recording, found by looking in /proc, and the CPU time of each that is not
+// in the profile yet. It tells the ingest of births, execs and ends. One thread at a time may use it.
+//
+// Births are found by trying each id that the kernel has given out since the last look, which costs nothing
+// for threads that exist already. Threads that have slept for long are looked at only when their process has
+// used CPU time that the others do not explain.
+#pragma once
+
+#include "base/index.h"
+#include "ingest/ingest.h"
+#include "os/task_state.h"
+#include "record/target.h"
+
+struct member_process {
+    uint32_t pid, parent;
+    VECTOR(struct member *) threads;
+    struct task_identity identity;
+    int64_t explained; // the part of its CPU time that is known to be some thread's, or is in the profile
+    size_t cold_count;
+    size_t hidden_children; // as LeakSanitizer and crash reporters make, to trace their parent
+    bool counts_as_hidden;
+    uint32_t debugger; // a process that is about to attach to it, or 0
+
+    // The sampler's own.
+    bool is_awaited, has_fragile_sleeper;
+    int64_t sleepers_time;
+};
+
+struct member {
+    uint32_t tid;
+    struct member_process *process;
+    struct task_files files;
+    struct task_times times;
+    int64_t booked; // the part of `times.cpu` that is in the profile, or from before it
+    int64_t active_time;
+    size_t place; // among its process's threads
+    bool is_warm, has_ended;
+    char name[PROCESS_NAME_SIZE];
+
+    // The sampler's own.
+    bool was_runnable;
+    int64_t stop_cost, parent_until;
+    double rounds_to_skip;
+};
+
+struct family {
+    struct ingest *ingest;
+    VECTOR(struct member *) warm; // to be looked at in every round
+    uint32_t own_child;           // the command, or 0
+
+    VECTOR(struct member_process *) processes;
+    VECTOR(struct member *) members; // from 1
+    u32_vector free_members;
+    struct index by_tid;
+    VECTOR(struct newcomer) newcomers;
+    uint32_t newest_id, highest_id;
+    int newest_id_file;
+    int64_t audit_time;
+};
+
+void family_init(struct family *family, const struct record_target *target, struct ingest *ingest);
+void family_free(struct family *family);
+struct member *family_find(const struct family *family, uint32_t tid);
+
+// Finds what has been born, and lets go of members that have ended or gone to sleep for long.
+void family_update(struct family *family, int64_t now);
+// Reads the member's times. Returns false if it has ended.
+bool family_read_times(struct member *member, int64_t now);
+// Reads its name, and for a first thread which program it runs.
+void family_read_identity(struct family *family, struct member *member, int64_t now);
+
+struct event_origin member_origin(const struct member *member, int64_t time);
+// Puts some of its CPU time in the profile, without a stack.
+void family_book(struct family *family, struct member *member, int64_t amount, enum quality why, int64_t now);
+// Does that with all that is left of everyone's.
+void family_settle(struct family *family, int64_t now);

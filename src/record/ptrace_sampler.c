@@ -1,0 +1,391 @@
+// Rounds come at times that do not depend on the program. Each stops the threads that were running at that
+// moment, and charges each stack with the whole periods of CPU time that its thread has used since its last.
+#include "record/ptrace_sampler.h"
+
+#include "os/call_repair.h"
+#include "os/child.h"
+#include "os/clock.h"
+#include "profile/builder.h"
+#include "query/figures.h"
+#include "record/debuggers.h"
+#include "record/family.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { HIGHEST_CHOSEN_RATE = 499 };
+// Of the 5% of a thread's time that sampling may take, the rest is for what wick cannot time: the thread's
+// way into the stop and out of it.
+enum { TIME_PER_STOP_TIME = 32, REST_PER_LOOKING_TIME = 20 };
+enum { COST_MEMORY = 16, MOST_INTERVALS_IN_A_SAMPLE = 10 };
+#define SPIN (60 * MICROSECOND) // a thread on another CPU stops sooner than wick could sleep and wake
+#define PATIENCE (300 * MICROSECOND)
+#define LAST_PATIENCE (200 * MILLISECOND)
+#define TRUSTED_GAP (50 * MILLISECOND)
+// A child does what ptrace would spoil, such as a setuid exec or asking to be traced, soon after its fork.
+#define YOUTH (2 * MILLISECOND)
+#define PARENTHOOD SECOND // a thread that has had children may fork again at any moment
+
+// A thread that has been asked to stop.
+struct request {
+    struct member *member;
+    struct task_times times; // just before
+    int64_t time, cost_so_far;
+    int64_t awake_since; // wick, which may have taken the thread's CPU then
+};
+
+struct ptrace_sampler {
+    struct sampler base;
+    struct family family;
+    VECTOR(struct request) requests;
+    bool is_rate_given, has_unreported_end;
+    int64_t round_time, interval, awake_since, looking_cost;
+
+    uint64_t stops, samples, repairs[REPAIR_KINDS];
+    int64_t stop_time;
+};
+
+static struct ptrace_sampler *ptrace_of(const struct sampler *sampler)
+{
+    return (struct ptrace_sampler *)sampler;
+}
+
+static struct error *open_sampler(const struct sampler_request *request, struct sampler **out)
+{
+    const struct record_target *target = request->target;
+    if (target_is_wide(target) || target->cpus.count)
+        return error_hint(error_new(ERROR_UNSUPPORTED, "ptrace cannot record by CPU, cgroup or container"),
+                          "It records a command, or processes chosen with -p.");
+    VECTOR_EACH (pid, &target->pids)
+        TRY(tracee_check(*pid));
+    struct task_times own;
+    if (!task_read_times((uint32_t)getpid(), NULL, &own) || !own.turns)
+        return error_hint(error_new(ERROR_UNSUPPORTED, "ptrace: /proc/PID/schedstat gives no CPU times"),
+                          "Mount /proc for this PID namespace, on a kernel with CONFIG_SCHED_INFO.");
+    struct ptrace_sampler *ptrace = NEW(struct ptrace_sampler);
+    struct sampler *sampler = &ptrace->base;
+    sampler->kind = &ptrace_sampler;
+    ptrace->is_rate_given = request->rate;
+    ptrace->interval = sampler->period = period_of_rate(request->rate ? request->rate : HIGHEST_CHOSEN_RATE);
+    sampler->ingest = ingest_create(UNWIND_HOST_CPU, sampler->period);
+    tracee_mute_stops();
+    if (target->kind == TARGET_COMMAND)
+        child_adopt_orphans();
+    family_init(&ptrace->family, target, sampler->ingest);
+    *out = sampler;
+    return NULL;
+}
+
+static void close_sampler(struct sampler *sampler)
+{
+    family_free(&ptrace_of(sampler)->family);
+    VECTOR_FREE(&ptrace_of(sampler)->requests);
+    ingest_destroy(sampler->ingest);
+    error_free(sampler->refusal);
+    free(sampler);
+}
+
+static int64_t whole_periods(const struct ptrace_sampler *ptrace, int64_t time)
+{
+    return time - time % ptrace->base.period;
+}
+
+// The CPU time from one of its samples to the next.
+static int64_t interval_of(const struct ptrace_sampler *ptrace, const struct member *member)
+{
+    return MAX(ptrace->interval, ptrace->is_rate_given ? 0 : member->stop_cost * TIME_PER_STOP_TIME);
+}
+
+static void note_cost(struct ptrace_sampler *ptrace, struct member *member, int64_t cost)
+{
+    ptrace->stops++;
+    ptrace->stop_time += cost;
+    // One slow stop, as when a file is first read, says little about the next.
+    int64_t usual = MAX(member->stop_cost, ptrace->base.period / TIME_PER_STOP_TIME);
+    member->stop_cost = member->stop_cost
+                            ? member->stop_cost + (MIN(cost, 8 * usual) - member->stop_cost) / COST_MEMORY
+                            : MIN(cost, usual);
+    member->rounds_to_skip += (double)interval_of(ptrace, member) / (double)ptrace->interval - 1;
+}
+
+// Returns the CPU time that the stack stands for, having walked it unless that is 0.
+static int64_t take_stack(struct ptrace_sampler *ptrace, const struct request *request,
+                          const struct tracee_stop *stop, int64_t now)
+{
+    struct member *member = request->member;
+    if (stop->kind != TRACEE_STOPPED || !stop->registers.rip || !family_read_times(member, now))
+        return 0;
+    // A thread that was only waiting for a CPU is mostly found at the call that it woke from, or made way in.
+    bool was_waiting = member->times.queued - request->times.queued > now - request->awake_since;
+    uint64_t call = stop->registers.orig_rax;
+    if ((was_waiting && stop_is_in_call(stop)) || call == SYS_execve || call == SYS_execveat)
+        return 0;
+    int64_t unseen = request->times.cpu - member->booked;
+    int64_t trusted = MAX(interval_of(ptrace, member) * MOST_INTERVALS_IN_A_SAMPLE, TRUSTED_GAP);
+    if (unseen > trusted)
+        family_book(&ptrace->family, member, whole_periods(ptrace, unseen - interval_of(ptrace, member)),
+                    QUALITY_LOST, request->time);
+    int64_t weight = whole_periods(ptrace, member->times.cpu - member->booked);
+    if (weight <= 0)
+        return 0;
+    uint64_t registers[CFI_REGISTER_COUNT] = {0};
+    tracee_number_registers(&stop->registers, registers);
+    ingest_walk_held(ptrace->base.ingest, member_origin(member, now), registers);
+    return weight;
+}
+
+static struct request *find_request(const struct ptrace_sampler *ptrace, const struct tracee_stop *stop)
+{
+    VECTOR_EACH (request, &ptrace->requests)
+        if (request->member->tid == stop->tid)
+            return request;
+    VECTOR_EACH (request, &ptrace->requests)
+        if (request->member->process->pid == stop->tid)
+            return request;
+    return NULL;
+}
+
+static void serve(struct ptrace_sampler *ptrace, struct tracee_stop *stop)
+{
+    int64_t now = clock_now(), weight = 0;
+    struct request *request = find_request(ptrace, stop);
+    if (stop->kind != TRACEE_GONE) {
+        ptrace->repairs[call_repair(stop)]++;
+        if (request) {
+            weight = take_stack(ptrace, request, stop, now);
+            note_cost(ptrace, request->member, request->cost_so_far + clock_now() - now);
+        }
+        if (!tracee_release(stop))
+            return;
+    }
+    if (!request)
+        return;
+    struct member *member = request->member;
+    if (weight) {
+        ingest_sample_held(ptrace->base.ingest, member_origin(member, request->time), weight);
+        member->booked += weight;
+        ptrace->samples++;
+    }
+    member->process->is_awaited = false;
+    *request = ptrace->requests.items[--ptrace->requests.count];
+}
+
+// Serves stops until the deadline, or until none is awaited in `process`, or with NULL in any.
+static void await_stops(struct ptrace_sampler *ptrace, const struct member_process *process,
+                        int64_t spin_until, int64_t deadline)
+{
+    struct tracee_stop stop;
+    for (int64_t now = 0; (process ? process->is_awaited : ptrace->requests.count) && now < deadline;) {
+        bool may_sleep = (now = clock_now()) >= spin_until;
+        bool has_stopped = tracee_await(may_sleep ? deadline : 0, ptrace->family.own_child, &stop);
+        if (may_sleep)
+            ptrace->awake_since = clock_now();
+        if (has_stopped)
+            serve(ptrace, &stop);
+    }
+}
+
+// A signal that would be ignored is queued for a traced thread. If that thread is stopped the kernel wakes
+// another for it, whose call may then fail out of wick's reach. The one such signal that can be foreseen is
+// SIGCHLD, which goes to the thread that forked.
+static bool may_wake_another(struct member *member, const struct task_status *status, int64_t now)
+{
+    struct member_process *process = member->process;
+    if (process->threads.count == 1 ||
+        (status->caught | status->ignored | status->blocked) & signal_bit(SIGCHLD))
+        return false;
+    if (now >= member->parent_until && task_has_children(member->tid))
+        member->parent_until = now + PARENTHOOD;
+    if (now >= member->parent_until)
+        return false;
+    if (!process->has_fragile_sleeper && now >= process->sleepers_time) {
+        VECTOR_EACH (other, &process->threads) {
+            struct task_status theirs;
+            process->has_fragile_sleeper |=
+                *other != member && call_is_fragile(task_sleeping_call((*other)->tid)) &&
+                task_read_status((*other)->tid, NULL, &theirs) && !(theirs.blocked & signal_bit(SIGCHLD));
+        }
+        process->sleepers_time = now + (clock_now() - now) * REST_PER_LOOKING_TIME * 4;
+    }
+    return process->has_fragile_sleeper;
+}
+
+static bool must_leave_alone(struct member *member, const struct task_status *status, int64_t now)
+{
+    const struct member_process *process = member->process;
+    bool is_32_bit_or_privileged = process->identity.stack_start <= UINT32_MAX;
+    return status->tracer || process->debugger || process->hidden_children || process->counts_as_hidden ||
+           is_32_bit_or_privileged || may_wake_another(member, status, now);
+}
+
+static void book_unstopped(struct ptrace_sampler *ptrace, struct member *member, int64_t now)
+{
+    family_book(&ptrace->family, member, whole_periods(ptrace, member->times.cpu - member->booked),
+                QUALITY_NOT_STOPPED, now);
+}
+
+static void request_stop(struct ptrace_sampler *ptrace, struct member *member, bool is_on_cpu)
+{
+    int64_t now = clock_now();
+    int failure = tracee_interrupt(member->tid);
+    if (failure == EPERM)
+        book_unstopped(ptrace, member, now);
+    if (failure)
+        return;
+    // A thread on wick's own CPU has been standing since wick woke.
+    int64_t cost = is_on_cpu ? clock_now() - now : MIN(clock_now() - ptrace->awake_since, PATIENCE);
+    VECTOR_PUSH(&ptrace->requests, {member, member->times, now, cost, ptrace->awake_since});
+    member->process->is_awaited = true;
+    await_stops(ptrace, member->process, is_on_cpu ? now + SPIN : 0, now + PATIENCE);
+}
+
+// A first thread that has ended is reported only after all the others.
+static void stop_awaiting(struct ptrace_sampler *ptrace, const struct member *member)
+{
+    for (size_t i = ptrace->requests.count; i--;)
+        if (ptrace->requests.items[i].member == member) {
+            member->process->is_awaited = false;
+            ptrace->requests.items[i] = ptrace->requests.items[--ptrace->requests.count];
+            ptrace->has_unreported_end = true;
+        }
+}
+
+// Returns true if the thread should be stopped now.
+static bool look_at(struct ptrace_sampler *ptrace, struct member *member, int64_t now, bool *is_on_cpu)
+{
+    struct member_process *process = member->process;
+    struct task_times before = member->times;
+    struct task_status status;
+    if (!family_read_times(member, now))
+        return false;
+    bool has_run = member->times.cpu != before.cpu || member->times.turns != before.turns;
+    if ((!has_run && !member->was_runnable) || !task_read_status(member->tid, &member->files, &status))
+        return false;
+    member->was_runnable = status.state == 'R';
+    if (status.state == 'Z' && member->tid == process->pid)
+        stop_awaiting(ptrace, member);
+    // Its times stand still between the scheduler's ticks, but not if wick has just taken its CPU.
+    *is_on_cpu = member->times.turns > status.departures;
+    bool may_be_running = member->was_runnable && (*is_on_cpu || has_run);
+    if (member->rounds_to_skip >= 1) {
+        member->rounds_to_skip -= may_be_running;
+        return false;
+    }
+    if (has_run || may_be_running)
+        family_read_identity(&ptrace->family, member, now);
+    if (!may_be_running || process->is_awaited)
+        return false;
+    if (!process->identity.has_execed &&
+        (process->explained < YOUTH || process->pid == ptrace->family.own_child ||
+         is_debugger(process->identity.name)))
+        return false;
+    if (!must_leave_alone(member, &status, now))
+        return true;
+    book_unstopped(ptrace, member, now);
+    return false;
+}
+
+static void run_round(struct ptrace_sampler *ptrace, int64_t now)
+{
+    struct family *family = &ptrace->family;
+    ptrace->awake_since = now;
+    family_update(family, now);
+    int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID), stopping = 0;
+    // A process has one thread awaited at a time, so each gets its turn at being first.
+    size_t count = family->warm.count, first = hash_u64((uint64_t)now);
+    for (size_t i = 0; i < count; i++) {
+        struct member *member = family->warm.items[(first + i) % count];
+        bool is_on_cpu;
+        if (!look_at(ptrace, member, now, &is_on_cpu))
+            continue;
+        stopping -= clock_read(CLOCK_THREAD_CPUTIME_ID);
+        request_stop(ptrace, member, is_on_cpu);
+        stopping += clock_read(CLOCK_THREAD_CPUTIME_ID);
+    }
+    int64_t looking = clock_read(CLOCK_THREAD_CPUTIME_ID) - began - stopping;
+    ptrace->looking_cost += (looking - ptrace->looking_cost) / 2;
+    if (!ptrace->is_rate_given)
+        ptrace->interval = MAX(ptrace->base.period, ptrace->looking_cost * REST_PER_LOOKING_TIME);
+    // An uneven pace keeps the rounds out of step with any rhythm of the program's.
+    int64_t unevenness = ptrace->interval / 4;
+    ptrace->round_time =
+        now + ptrace->interval - unevenness / 2 + (int64_t)(first % 1024) * unevenness / 1024;
+}
+
+static int64_t read_threads(struct sampler *sampler, int64_t now)
+{
+    struct ptrace_sampler *ptrace = ptrace_of(sampler);
+    struct tracee_stop stop;
+    if (ptrace->has_unreported_end && tracee_await(0, ptrace->family.own_child, &stop))
+        serve(ptrace, &stop);
+    if (now >= ptrace->round_time)
+        run_round(ptrace, now);
+    // A thread that stops late must not stand until the next round.
+    await_stops(ptrace, NULL, 0, MIN(ptrace->round_time, now + TRUSTED_GAP));
+    if (ptrace->requests.count)
+        return 0;
+    tracee_rest(false);
+    now = clock_now();
+    return MIN(MAX(ptrace->round_time - now, 0), TRUSTED_GAP);
+}
+
+// The kernel lets go of any thread that is still awaited when the recorder's thread ends.
+static void stop(struct sampler *sampler)
+{
+    struct ptrace_sampler *ptrace = ptrace_of(sampler);
+    await_stops(ptrace, NULL, 0, clock_now() + LAST_PATIENCE);
+    tracee_rest(true);
+    family_settle(&ptrace->family, clock_now());
+}
+
+static void describe(const struct sampler *sampler, struct profile *profile)
+{
+    (void)sampler;
+    profile_set_fact(profile, "event", "CPU time, with user stacks only");
+}
+
+static void conclude(const struct sampler *sampler, struct profile *profile)
+{
+    const struct ptrace_sampler *ptrace = ptrace_of(sampler);
+    const uint64_t *repairs = ptrace->repairs;
+    struct figure cost =
+        figure_weight((double)ptrace->stop_time / (double)MAX(ptrace->stops, 1), UNIT_NANOSECONDS);
+    AUTO_FREE char *stops = text_format("%" PRIu64 " of %s each; %" PRIu64 " calls restarted, %" PRIu64
+                                        " continued, %" PRIu64 " execs repeated",
+                                        ptrace->stops, cost.text, repairs[REPAIR_RESTARTED],
+                                        repairs[REPAIR_CONTINUED], repairs[REPAIR_EXECED]);
+    profile_set_fact(profile, "stops", stops);
+    profile_add_note(
+        profile,
+        "Recorded with ptrace, which shows time in the kernel in the function that entered it. It "
+        "read %s stack%s; each counts as one sample for every %s of CPU time that it stands for.",
+        figure_count((double)ptrace->samples).text, plural((double)ptrace->samples),
+        figure_weight((double)sampler->period, UNIT_NANOSECONDS).text);
+    if (sampler->refusal) {
+        AUTO_FREE char *cure = text_copy(sampler->refusal->hint ? sampler->refusal->hint : "");
+        for (char *end = cure; (end = strchr(end, '\n'));)
+            *end = ' ';
+        profile_add_note(profile, "perf would cost less, but was refused (%s). %s", sampler->refusal->message,
+                         cure);
+    }
+    if (repairs[REPAIR_FAILED])
+        profile_add_note(profile,
+                         "%" PRIu64
+                         " of wick's stops cut a read or write short, or met the exec of a file that "
+                         "wick may not read, and could not be undone. The program may have been affected.",
+                         repairs[REPAIR_FAILED]);
+}
+
+const struct sampler_kind ptrace_sampler = {
+    .name = "ptrace",
+    .open = open_sampler,
+    .describe = describe,
+    .read = read_threads,
+    .stop = stop,
+    .close = close_sampler,
+    .conclude = conclude,
+    .blind_spot = "It was used by processes that ended before ptrace could look at them, or just after.",
+};

@@ -1,0 +1,254 @@
+"""The ptrace recorder: what it records, and that the program cannot tell."""
+
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import harness
+import recording
+from recording import scenes, truth, wait_until
+
+PTRACE, PERF_EVENT_OPEN = 101, 298
+OFTEN = ("-F", 10000)
+ANOTHER_USER = 65533
+YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
+
+
+def fragile():
+    return harness.compile_program("fragile.c")
+
+
+class TestCase(recording.TestCase):
+    def setUp(self):
+        harness.TestCase.setUp(self)  # perf_event_paranoid does not matter here
+
+    def record(self, *command, options=(), **keywords):
+        return super().record(*command, options=("--recorder", "ptrace", *options), **keywords)
+
+    def counts(self):
+        """How many stops there were, and how many calls were restarted and continued and execs repeated."""
+        found = re.search(r"Stops +(\d+) of .*; (\d+) calls restarted, (\d+) continued, (\d+)", self.wick("info").stdout)
+        return dict(zip(("stops", "restarted", "continued", "repeated"), map(int, found.groups())))
+
+
+class Choice(TestCase):
+    def denied(self, calls, *arguments):
+        filters = [word for call in calls for word in (harness.compile_program("deny_call.c"), call)]
+        return harness.run([*filters, *harness.wick_command(*arguments, ordinary=True)], ordinary=True, cwd=self.folder)
+
+    def test_it_stands_in_for_perf_and_says_so(self):
+        result = harness.check(self.denied([PERF_EVENT_OPEN], "record", "--", scenes(), "busy"))
+        self.assertRegex(result.stderr, "(?s)Recorded with ptrace.*perf_event_open.*seccomp.*--cap-add PERFMON")
+        self.assertEqual(self.info()["recorder"], "ptrace")
+        self.assert_share(self.stacks(), 0.9, "_start", "main", "busy", "spin")
+        report = harness.check(self.denied([PERF_EVENT_OPEN], "doctor")).stdout
+        self.assertRegex(report, "(?s)Sampling +yes: wick record will use ptrace.*perf +no.*PERFMON.*ptrace +yes.*Attaching")
+
+    def test_a_recorder_that_is_asked_for_is_not_replaced(self):
+        result = harness.check(self.denied([PERF_EVENT_OPEN], "record", "--recorder", "perf", "--", "true"), 125)
+        self.assertNotIn("ptrace", result.stderr)
+
+    def test_two_refusals_name_both_causes_and_run_nothing(self):
+        result = harness.check(self.denied([PERF_EVENT_OPEN, PTRACE], "record", "--", "touch", "ran"), 125)
+        self.assertRegex(result.stderr, "(?s)perf_event_open.*ptrace.*seccomp.*--cap-add PERFMON.*--cap-add SYS_PTRACE")
+        self.assertEqual(list(self.folder.iterdir()), [])
+        report = harness.check(self.denied([PERF_EVENT_OPEN, PTRACE], "doctor"), 1).stdout
+        self.assertRegex(report, "(?s)Sampling +no.*perf +no.*seccomp.*ptrace +no.*seccomp")
+
+
+class Profiles(TestCase):
+    def test_shares_and_totals_are_true(self):
+        said = dict(re.findall(r"truth (\S+) (\S+)", self.record(truth(), "split", 2).stderr))
+        stacks, info = self.stacks(), self.info()
+        for caller in ("half", "third", "fifth"):
+            share = harness.share(stacks, lambda frames, caller=caller: caller in frames)
+            self.assertAlmostEqual(share, float(said[caller + "_s"]) / float(said["cpu_s"]), delta=0.12)
+        self.assertEqual(sum(self.folded().values()), info["samples"])
+        self.assertAlmostEqual(self.wick_json("report")["total"] / 1e9, float(said["cpu_s"]), delta=0.05)
+
+    def test_stacks_of_any_shape_are_exact(self):
+        for command, frames in (((truth(), "deep", 0.4), ("_start", "main", "spin")),
+                                ((truth(), "fat", 0.4), ("_start", "main", "spin")),
+                                ((scenes(), "alternate_stack"), ("_start", "main", "alternate_stack", "spin")),
+                                ((scenes(), "deep_thread", 20000), ("start_thread", "descend", "spin"))):
+            with self.subTest(command[1]):
+                self.record(*command)
+                self.assertEqual(self.info()["stacks"]["joined"], 0)
+                self.assertGreaterEqual(self.info()["whole_share"], 0.99)
+                self.assert_share(self.stacks(), 0.8, *frames)
+
+    def test_time_in_the_kernel_goes_to_the_call(self):
+        user, kernel = map(float, self.record(scenes(), "half_in_kernel").stdout.split())
+        share = harness.share(self.stacks(), lambda frames: "read" in frames)
+        self.assertAlmostEqual(share, kernel / (user + kernel), delta=0.15)
+
+    def test_sleep_is_not_charged(self):
+        self.record(fragile(), "naps", 1)
+        self.assert_share(self.stacks(), 0.75, "naps", "spin")
+
+    def test_an_orphan_is_recorded_and_collected(self):
+        self.record(fragile(), "orphan", 1)
+        self.assert_share(self.stacks(), 0.9, "main", "orphan", "spin")
+
+    def test_a_thread_that_wakes_among_thousands_is_found(self):
+        self.record(fragile(), "sleepers", 1)
+        self.assertGreater(self.wick_json("report", "--focus", "wake_late")["total"], 0.1e9)
+
+    def test_each_program_of_a_process_has_its_own_names(self):
+        self.record("sh", "-c", f"{scenes()} busy; exec {truth()} split 0.3")
+        stacks = self.stacks()
+        self.assertEqual({frames[0] for frames in stacks if "busy" in frames}, {"scenes"})
+        self.assertEqual({frames[0] for frames in stacks if "split" in frames}, {"truth"})
+
+    def test_a_library_at_the_address_of_another_has_its_own_names(self):
+        library = "__attribute__((noipa)) void NAME(void) { for (volatile int i = 0; i < 200000; i++); }"
+        paths = [harness.compile_text(library, "-shared", "-fPIC", f"-DNAME=in_{name}", name=name) for name in "ab"]
+        host = harness.compile_text("""
+            #include <dlfcn.h>
+            static void run(char *path, char *name) {
+                void *library = dlopen(path, RTLD_NOW);
+                ((void (*)(void))dlsym(library, name))();
+                dlclose(library);
+            }
+            __attribute__((noipa)) void for_a(char *path) { run(path, "in_a"); __asm__ volatile(""); }
+            __attribute__((noipa)) void for_b(char *path) { run(path, "in_b"); __asm__ volatile(""); }
+            int main(int count, char **paths) { for (int i = 0; i < 500; i++) for_a(paths[1]), for_b(paths[2]); }""")
+        self.record(host, *paths, options=("-F", 3000))
+        pairs = {(frames[frames.index("main") + 1], frames[-1]) for frames in self.stacks() if frames[-1][:3] == "in_"}
+        self.assertEqual(pairs, {("for_a", "in_a"), ("for_b", "in_b")})
+
+
+class Harm(TestCase):
+    def stress(self, scene, *arguments, seconds=0.7):
+        self.record(fragile(), scene, seconds, *arguments, options=OFTEN)
+        return self.counts()
+
+    def test_waits_neither_fail_nor_end_early(self):
+        self.assertGreater(self.stress("waits")["restarted"], 0)
+
+    def test_long_reads_and_writes_move_every_byte_once(self):
+        for scene in ("pipes", "sockets", "devices"):
+            with self.subTest(scene):
+                self.assertGreater(self.stress(scene)["continued"], 0)
+                self.assertGreaterEqual(self.info()["whole_share"], 0.99)
+
+    def test_calls_that_are_short_by_nature_stay_so(self):
+        self.assertEqual(self.stress("short_calls", seconds=0.3)["continued"], 0)
+
+    def test_signals_arrive_once_and_as_sent(self):
+        self.assertGreater(self.stress("signals")["stops"], 0)
+
+    def test_parents_see_true_wait_statuses(self):
+        for scene in ("jobs", "endings"):
+            with self.subTest(scene):
+                self.assertGreater(self.stress(scene)["stops"], 0)
+
+    def test_an_ignored_signal_wakes_no_other_thread(self):
+        self.stress("bystander")
+        self.assertIn("[not safe to stop]", self.self_weights())
+
+    def test_the_status_of_the_command_is_kept(self):
+        self.record(scenes(), "crash", options=OFTEN, status=128 + signal.SIGABRT)
+
+    @recording.needs_root
+    def test_setuid_programs_keep_their_privilege(self):
+        program = shutil.copy(fragile(), self.folder / "setuid")
+        os.chown(program, ANOTHER_USER, -1)
+        os.chmod(program, 0o4755)
+        self.assertGreater(self.stress("setuid_execs", program, seconds=1)["repeated"], 0)
+
+    def test_debuggers_work_as_the_command(self):
+        self.stress("traced_children", seconds=0.3)
+        result = self.record("gdb", "-nx", "-batch", "-ex", "break busy", "-ex", "run", "-ex", "continue", "--args",
+                             scenes(), "busy", options=OFTEN, env={"SHELL": "/bin/sh", "HOME": str(self.folder)})
+        self.assertRegex(result.stdout, "(?s)Breakpoint 1, .*exited normally")
+        result = self.record("strace", "-f", "-e", "exit_group", scenes(), "busy", options=OFTEN)
+        self.assertIn("+++ exited with 0 +++", result.stderr)
+        self.assertIn("[not safe to stop]", self.self_weights())
+
+    def test_the_leak_sanitizer_finds_just_the_leak(self):
+        program = harness.compile_text("""
+            #include <stdlib.h>
+            __attribute__((noipa)) void leak(int size) { void *volatile lost = malloc(size); lost = 0; }
+            int main(void) {
+                for (int i = 0; i < 100; i++) leak(7);
+                for (volatile int i = 0; i < 3000000; i++);
+            }""", "-fsanitize=address")
+        result = self.record("sh", "-c", f"for i in 1 2 3 4 5; do {program}; done; true", options=OFTEN,
+                             env={"LSAN_OPTIONS": "log_threads=1:verbosity=1"})
+        self.assertEqual(result.stderr.count("ERROR: LeakSanitizer: detected memory leaks"), 5)
+        self.assertNotRegex(result.stderr, "Could not attach|not suspended|fatal error")
+
+
+class Attached(TestCase):
+    def setUp(self):
+        super().setUp()
+        self.ordinary = not YAMA.exists() or YAMA.read_text() == "0\n"
+        if not self.ordinary and not recording.IS_ROOT:
+            self.skipTest("Yama lets only root attach")
+
+    def start(self, scene):
+        options = harness.process_options(self.ordinary)
+        program = self.enterContext(subprocess.Popen([fragile(), scene, "0"], cwd=self.folder, **options))
+        self.addCleanup(program.kill)
+        return program
+
+    def attach(self, pid):
+        """Returns once wick is sampling."""
+        wick = self.start_wick("record", "--recorder", "ptrace", *OFTEN, "-p", pid, ordinary=self.ordinary,
+                               process_group=0)
+        wait_until(lambda: len(os.listdir(f"/proc/{wick.pid}/task")) > 2)
+        return wick
+
+    def finish(self, program):
+        self.write("enough", "")
+        self.assertEqual(program.wait(harness.TIMEOUT), 0)
+
+    def test_a_running_process_is_recorded_until_it_ends(self):
+        program = self.start("naps")
+        wick = self.attach(program.pid)
+        time.sleep(0.4)
+        self.finish(program)
+        self.assertEqual(wick.wait(harness.TIMEOUT), 0)
+        self.assert_share(self.stacks(), 0.7, "_start", "naps", "spin")
+
+    def test_killing_wick_loses_no_signal_and_leaves_nothing_stopped(self):
+        program = self.start("signals")
+        children = Path(f"/proc/{program.pid}/task/{program.pid}/children")
+        wait_until(children.read_text)
+        for _ in range(25):
+            wick = self.attach(children.read_text().strip())
+            time.sleep(random.uniform(0.002, 0.01))
+            wick.kill()
+            wick.wait()
+        self.finish(program)
+
+    def test_suspending_wick_holds_no_thread(self):
+        program = self.start("devices")
+        wick = self.attach(program.pid)
+        for _ in range(20):
+            time.sleep(0.005)
+            wick.send_signal(signal.SIGTSTP)
+            self.assertTrue(os.WIFSTOPPED(os.waitpid(wick.pid, os.WUNTRACED)[1]))
+            self.assertIn("TracerPid:\t0\n", Path(f"/proc/{program.pid}/status").read_text())
+            wick.send_signal(signal.SIGCONT)
+        self.finish(program)
+
+    def test_a_debugger_can_attach_from_outside(self):
+        program = self.start("devices")
+        self.attach(program.pid)
+        for _ in range(8):
+            tracer = subprocess.Popen(["strace", "-e", "none", "-p", str(program.pid)], stderr=subprocess.PIPE, text=True)
+            with tracer:
+                said = tracer.stderr.readline()
+                tracer.terminate()
+            self.assertIn("attached", said)
+
+
+if __name__ == "__main__":
+    harness.main()
