@@ -220,7 +220,9 @@ static enum repair exec_again(const struct tracee_stop *stop)
         process_read(stop->tid, own->rsp, &count, sizeof count) != sizeof count)
         return REPAIR_NOT_NEEDED;
     uint64_t arguments = own->rsp + sizeof count, environment = arguments + (count + 1) * sizeof count;
-    struct detour detour = {SYS_execve, {task_auxiliary_value(stop->tid, AT_EXECFN), arguments, environment}};
+    struct detour detour = {
+        .number = SYS_execve,
+        .arguments = {task_auxiliary_value(stop->tid, AT_EXECFN), arguments, environment}};
 
     // The name that it was run by does not serve if it was a script's, or a descriptor's.
     char name[PATH_MAX] = "";

@@ -201,9 +201,10 @@ static bool examine(struct family *family, struct newcomer *newcomer, int64_t no
     }
     if (!task_read_identity(id, NULL, &identity))
         return true;
-    if (identity.has_execed)
+    bool has_new_program = identity.has_execed && identity.code_start;
+    if (has_new_program)
         note_debugger(family, id, identity.name);
-    return identity.has_execed;
+    return has_new_program;
 }
 
 static void find_newcomers(struct family *family, int64_t now)

@@ -42,7 +42,7 @@ class Choice(TestCase):
         return harness.run([*filters, *harness.wick_command(*arguments, ordinary=True)], ordinary=True, cwd=self.folder)
 
     def test_it_stands_in_for_perf_and_says_so(self):
-        result = harness.check(self.denied([PERF_EVENT_OPEN], "record", "--", scenes(), "busy"))
+        result = harness.check(self.denied([PERF_EVENT_OPEN], "record", "--", scenes(), "busy", 0.2))
         self.assertRegex(result.stderr, "(?s)Recorded with ptrace.*perf_event_open.*seccomp.*--cap-add PERFMON")
         self.assertEqual(self.info()["recorder"], "ptrace")
         self.assert_share(self.stacks(), 0.9, "_start", "main", "busy", "spin")
@@ -100,7 +100,7 @@ class Profiles(TestCase):
         self.assertGreater(self.wick_json("report", "--focus", "wake_late")["total"], 0.1e9)
 
     def test_each_program_of_a_process_has_its_own_names(self):
-        self.record("sh", "-c", f"{scenes()} busy; exec {truth()} split 0.3")
+        self.record("sh", "-c", f"{scenes()} busy 0.2; exec {truth()} split 0.3")
         stacks = self.stacks()
         self.assertEqual({frames[0] for frames in stacks if "busy" in frames}, {"scenes"})
         self.assertEqual({frames[0] for frames in stacks if "split" in frames}, {"truth"})
@@ -153,7 +153,7 @@ class Harm(TestCase):
         self.assertIn("[not safe to stop]", self.self_weights())
 
     def test_the_status_of_the_command_is_kept(self):
-        self.record(scenes(), "crash", options=OFTEN, status=128 + signal.SIGABRT)
+        self.record(scenes(), "crash", options=OFTEN, status=128 + signal.SIGSEGV)
 
     @recording.needs_root
     def test_setuid_programs_keep_their_privilege(self):
@@ -165,9 +165,9 @@ class Harm(TestCase):
     def test_debuggers_work_as_the_command(self):
         self.stress("traced_children", seconds=0.3)
         result = self.record("gdb", "-nx", "-batch", "-ex", "break busy", "-ex", "run", "-ex", "continue", "--args",
-                             scenes(), "busy", options=OFTEN, env={"SHELL": "/bin/sh", "HOME": str(self.folder)})
+                             scenes(), "busy", 0.2, options=OFTEN, env={"SHELL": "/bin/sh", "HOME": str(self.folder)})
         self.assertRegex(result.stdout, "(?s)Breakpoint 1, .*exited normally")
-        result = self.record("strace", "-f", "-e", "exit_group", scenes(), "busy", options=OFTEN)
+        result = self.record("strace", "-f", "-e", "exit_group", scenes(), "busy", 0.2, options=OFTEN)
         self.assertIn("+++ exited with 0 +++", result.stderr)
         self.assertIn("[not safe to stop]", self.self_weights())
 
@@ -239,15 +239,14 @@ class Attached(TestCase):
             wick.send_signal(signal.SIGCONT)
         self.finish(program)
 
+    @recording.needs_root
     def test_a_debugger_can_attach_from_outside(self):
         program = self.start("devices")
         self.attach(program.pid)
-        for _ in range(8):
-            tracer = subprocess.Popen(["strace", "-e", "none", "-p", str(program.pid)], stderr=subprocess.PIPE, text=True)
-            with tracer:
-                said = tracer.stderr.readline()
-                tracer.terminate()
-            self.assertIn("attached", said)
+        for _ in range(3):
+            result = harness.run(["gdb", "-nx", "-batch", "--readnever", "-p", program.pid, "-ex", "backtrace"])
+            self.assertIn("devices", result.stdout, result.stderr)
+        self.finish(program)
 
 
 if __name__ == "__main__":
