@@ -92,7 +92,8 @@ bool task_read_status(uint32_t tid, struct task_files *files, struct task_status
     out->ignored = next_field(&rest, "\nSigIgn:", 16);
     out->caught = next_field(&rest, "\nSigCgt:", 16);
     out->departures = next_field(&rest, "\nvoluntary_ctxt_switches:", 10);
-    out->departures += next_field(&rest, "\nnonvoluntary_ctxt_switches:", 10);
+    out->preemptions = next_field(&rest, "\nnonvoluntary_ctxt_switches:", 10);
+    out->departures += out->preemptions;
     return out->pid;
 }
 

@@ -22,6 +22,7 @@ struct task_status {
     char state; // 'R' if it runs or could
     uint32_t pid, parent, tracer;
     uint64_t departures;                        // how often it has left a CPU
+    uint64_t preemptions;                       // those of them that were not its own choice
     uint64_t pending, blocked, ignored, caught; // sets of signals
 };
 bool task_read_status(uint32_t tid, struct task_files *files, struct task_status *out);

@@ -39,7 +39,8 @@ struct member {
 
     // The sampler's own.
     bool was_runnable;
-    int64_t stop_cost, parent_until;
+    uint64_t preemptions;
+    int64_t look_time, stop_cost, parent_until;
     double rounds_to_skip;
 };
 

@@ -21,7 +21,8 @@ enum { HIGHEST_CHOSEN_RATE = 499 };
 // way into the stop and out of it.
 enum { TIME_PER_STOP_TIME = 32, REST_PER_LOOKING_TIME = 20 };
 enum { COST_MEMORY = 16, MOST_INTERVALS_IN_A_SAMPLE = 10 };
-#define SPIN (60 * MICROSECOND) // a thread on another CPU stops sooner than wick could sleep and wake
+#define SPIN (60 * MICROSECOND)        // a thread on another CPU stops sooner than wick could sleep and wake
+#define FRESH_LOOK (500 * MICROSECOND) // after which wick must have lost its CPU
 #define PATIENCE (300 * MICROSECOND)
 #define LAST_PATIENCE (200 * MILLISECOND)
 #define TRUSTED_GAP (50 * MILLISECOND)
@@ -35,6 +36,7 @@ struct request {
     struct task_times times; // just before
     int64_t time, cost_so_far;
     int64_t awake_since; // wick, which may have taken the thread's CPU then
+    bool is_late;        // the thread may have gone to sleep since it was seen running
 };
 
 struct ptrace_sampler {
@@ -121,7 +123,8 @@ static int64_t take_stack(struct ptrace_sampler *ptrace, const struct request *r
     // A thread that was only waiting for a CPU is mostly found at the call that it woke from, or made way in.
     bool was_waiting = member->times.queued - request->times.queued > now - request->awake_since;
     uint64_t call = stop->registers.orig_rax;
-    if ((was_waiting && stop_is_in_call(stop)) || call == SYS_execve || call == SYS_execveat)
+    if (((was_waiting || request->is_late) && stop_is_in_call(stop)) || call == SYS_execve ||
+        call == SYS_execveat)
         return 0;
     int64_t unseen = request->times.cpu - member->booked;
     int64_t trusted = MAX(interval_of(ptrace, member) * MOST_INTERVALS_IN_A_SAMPLE, TRUSTED_GAP);
@@ -230,14 +233,15 @@ static void book_unstopped(struct ptrace_sampler *ptrace, struct member *member,
 static void request_stop(struct ptrace_sampler *ptrace, struct member *member, bool is_on_cpu)
 {
     int64_t now = clock_now();
-    int failure = tracee_interrupt(member->tid);
+    int failure = now - member->look_time < FRESH_LOOK ? tracee_interrupt(member->tid) : EAGAIN;
     if (failure == EPERM)
         book_unstopped(ptrace, member, now);
     if (failure)
         return;
     // A thread on wick's own CPU has been standing since wick woke.
     int64_t cost = is_on_cpu ? clock_now() - now : MIN(clock_now() - ptrace->awake_since, PATIENCE);
-    VECTOR_PUSH(&ptrace->requests, {member, member->times, now, cost, ptrace->awake_since});
+    VECTOR_PUSH(&ptrace->requests, {member, member->times, now, cost, ptrace->awake_since,
+                                    clock_now() - member->look_time > FRESH_LOOK});
     member->process->is_awaited = true;
     await_stops(ptrace, member->process, is_on_cpu ? now + SPIN : 0, now + PATIENCE);
 }
@@ -262,14 +266,16 @@ static bool look_at(struct ptrace_sampler *ptrace, struct member *member, int64_
     if (!family_read_times(member, now))
         return false;
     bool has_run = member->times.cpu != before.cpu || member->times.turns != before.turns;
+    member->look_time = clock_now();
     if ((!has_run && !member->was_runnable) || !task_read_status(member->tid, &member->files, &status))
         return false;
     member->was_runnable = status.state == 'R';
     if (status.state == 'Z' && member->tid == process->pid)
         stop_awaiting(ptrace, member);
-    // Its times stand still between the scheduler's ticks, but not if wick has just taken its CPU.
+    // A thread that has just been preempted may have been so by wick. One that has just woken is not running.
     *is_on_cpu = member->times.turns > status.departures;
-    bool may_be_running = member->was_runnable && (*is_on_cpu || has_run);
+    bool may_be_running = member->was_runnable && (*is_on_cpu || status.preemptions != member->preemptions);
+    member->preemptions = status.preemptions;
     if (member->rounds_to_skip >= 1) {
         member->rounds_to_skip -= may_be_running;
         return false;

@@ -241,11 +241,11 @@ class Attached(TestCase):
 
     @recording.needs_root
     def test_a_debugger_can_attach_from_outside(self):
-        program = self.start("devices")
+        program = self.start("naps")
         self.attach(program.pid)
         for _ in range(3):
             result = harness.run(["gdb", "-nx", "-batch", "--readnever", "-p", program.pid, "-ex", "backtrace"])
-            self.assertIn("devices", result.stdout, result.stderr)
+            self.assertIn("naps", result.stdout, result.stderr)
         self.finish(program)
 
 
