@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "profile/profile.h"
+#include "query/selection.h"
 
 // Keeps the work that requests share.
 struct api_session;
@@ -39,6 +40,9 @@ struct api_response {
 
 // Any number of threads may call this at once.
 MUST_USE struct api_response api_answer(struct api_session *session, const struct api_request *request);
+
+// A command line's transform as the parameter `transform` spells it. The caller frees the result.
+MUST_USE char *api_transform_text(const struct transform *transform);
 
 // Does the work that the first requests would wait for. Call it on any thread, or not at all.
 void api_session_warm(struct api_session *session);

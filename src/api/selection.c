@@ -29,6 +29,19 @@ static const struct spelling {
     {"no-inline", TRANSFORM_NO_INLINE, false},
 };
 
+char *api_transform_text(const struct transform *transform)
+{
+    enum transform_subject subject = transform_subject(transform->kind);
+    bool is_pattern = subject == SUBJECT_FUNCTION || subject == SUBJECT_MODULE;
+    const struct spelling *spelling = spellings;
+    while (spelling->kind != transform->kind || spelling->is_pattern != is_pattern)
+        spelling++;
+    if (transform->place)
+        return text_format("%s:%s\n%s", spelling->word, transform->pattern, transform->place);
+    return transform->pattern ? text_format("%s:%s", spelling->word, transform->pattern)
+                              : text_copy(spelling->word);
+}
+
 static const struct call_label *find_key(struct request *request, const char *parameter, const char *text,
                                          bool of_module)
 {
@@ -128,6 +141,12 @@ static void add_transform(struct request *request, const struct spelling *spelli
     enum transform_subject subject = transform_subject(spelling->kind);
     struct transform_origin origin = {place, spelling->is_pattern ? value : NULL};
     struct pattern pattern = {.text = value};
+    const char *gap = spelling->is_pattern && value ? strchr(value, '\n') : NULL;
+    if (gap) {
+        pattern.text = request_keep(request, text_format("%.*s", (int)(gap - value), value));
+        pattern.place = gap + 1;
+        origin.name = request_keep(request, text_format("%s in %s", pattern.text, pattern.place));
+    }
     if (!spelling->is_pattern && (subject == SUBJECT_FUNCTION || subject == SUBJECT_MODULE)) {
         const struct call_label *label = find_key(request, "transform", value, subject == SUBJECT_MODULE);
         pattern = label ? request_pattern_for(request, label, subject == SUBJECT_MODULE)

@@ -29,7 +29,7 @@ static struct error *serve_recording(const struct arguments *arguments, const ch
 
     CLEANUP(input_file_close) struct input_file file;
     TRY(input_file_open("-", &file));
-    TRY(error_wrap(view_load(&file, document), "the viewer cannot read the recording"));
+    TRY(error_wrap(view_load(&file, NULL, document), "the viewer cannot read the recording"));
     api_session_warm(document->session);
     for (;;)
         pause();

@@ -6,6 +6,7 @@
 #include "ingest/late_names.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -45,19 +46,49 @@ static bool keep_waiting(void *context, const char *progress)
     return !is_interrupted;
 }
 
-void symbols_add(const struct arguments *arguments, struct profile *profile)
+static void end_waiting(struct waiting *waiting)
+{
+    status_line_hide(&waiting->line);
+    if (waiting->has_begun)
+        sigaction(SIGINT, &waiting->before, NULL);
+}
+
+static bool tell_once(void *has_told, const char *progress)
+{
+    if (!*(bool *)has_told)
+        print_note("%s; to go without, unset DEBUGINFOD_URLS", progress);
+    return *(bool *)has_told = true;
+}
+
+static void add_names(const struct arguments *arguments, struct profile *profile, bool has_terminal)
 {
     struct waiting waiting = {0};
-    struct late_names late = {.paths = &arguments->values[OPTION_SYMBOLS], .watcher = {keep_waiting, &waiting}};
+    struct late_names late = {.paths = &arguments->values[OPTION_SYMBOLS],
+                              .watcher = {keep_waiting, &waiting}};
+    bool has_told = false;
+    if (!has_terminal)
+        late.watcher = (struct download_watcher){tell_once, &has_told};
     late_names_add(&late, profile);
-    status_line_hide(&waiting.line);
-    if (waiting.has_begun)
-        sigaction(SIGINT, &waiting.before, NULL);
+    end_waiting(&waiting);
     VECTOR_EACH (note, &late.notes)
         print_note("%s", *note);
     if (late.paths->count && !late.changed.count && !late.notes.count)
-        print_note("--symbols added no names. 'wick info' lists the build ids of the modules that lack some.");
+        print_note(
+            "--symbols added no names. 'wick info' lists the build ids of the modules that lack some.");
     late_names_free(&late);
+}
+
+void symbols_add(const struct arguments *arguments, struct profile *profile)
+{
+    add_names(arguments, profile, true);
+}
+
+void symbols_add_in_background(const struct arguments *arguments, struct profile *profile)
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    add_names(arguments, profile, false);
+    pthread_mutex_unlock(&turn);
 }
 
 struct error *symbols_load_profile(const struct arguments *arguments, const char *path, struct profile **out)

@@ -8,6 +8,8 @@
 MUST_USE struct error *symbols_check(const struct arguments *arguments);
 // Adds the names that can be had, and says what was refused. Ctrl-C meanwhile only ends the downloads.
 void symbols_add(const struct arguments *arguments, struct profile *profile);
-// As input_file_load, with both of the above.
+// The same for any thread: it leaves Ctrl-C and the status line alone.
+void symbols_add_in_background(const struct arguments *arguments, struct profile *profile);
+// As input_file_load, with symbols_check and symbols_add.
 MUST_USE struct error *symbols_load_profile(const struct arguments *arguments, const char *path,
                                             struct profile **out);

@@ -2,9 +2,11 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/selection_options.h"
+#include "cli/symbols_option.h"
 #include "cli/view_loader.h"
 #include "cli/viewer.h"
 #include "import/import.h"
+#include "os/debuginfod.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -17,6 +19,7 @@
 #define FAREWELL (200 * MILLISECOND) // for a page to learn why the server ends
 
 struct load {
+    const struct arguments *arguments;
     struct input_file file;
     struct document *document;
     bool is_stream, is_reported;
@@ -34,7 +37,7 @@ struct view {
 
 static void load_now(struct load *load)
 {
-    load->error = input_file_failure(&load->file, view_load(&load->file, load->document));
+    load->error = input_file_failure(&load->file, view_load(&load->file, load->arguments, load->document));
     if (load->error)
         document_fail(load->document, load->error);
     input_file_close(&load->file);
@@ -66,6 +69,7 @@ static struct error *open_files(struct view *view, const struct arguments *argum
         TRY(input_file_open(path, &load->file));
         if (load->file.mapping.size)
             TRY(input_file_failure(&load->file, import_check_start(load->file.mapping)));
+        load->arguments = arguments;
         load->is_stream = !load->file.is_regular;
         load->document = shelf_add(&view->server.shelf, input_file_name(path), path ? path : DEFAULT_PROFILE);
     }
@@ -76,7 +80,7 @@ static struct error *start_loaders(struct view *view)
 {
     for (struct load *load = view->loads; load < view->loads + view->count; load++) {
         pthread_t thread;
-        if (!load->is_stream && load->file.mapping.size < SMALL_FILE_SIZE) {
+        if (!load->is_stream && load->file.mapping.size < SMALL_FILE_SIZE && !debuginfod_is_set()) {
             load_now(load);
             continue;
         }
@@ -142,6 +146,7 @@ static void serve_until_told(struct view *view, const sigset_t *signals)
 static struct error *view_files(struct view *view, const struct arguments *arguments)
 {
     TRY(selection_from_arguments(arguments, &view->selection));
+    TRY(symbols_check(arguments));
     shelf_init(&view->server.shelf, &view->selection);
     TRY(open_files(view, arguments));
 

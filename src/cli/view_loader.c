@@ -1,5 +1,6 @@
 #include "cli/view_loader.h"
 
+#include "cli/symbols_option.h"
 #include "os/clock.h"
 #include "profile/builder.h"
 #include "profile/file.h"
@@ -15,6 +16,7 @@ enum { PAUSE_PER_WORK = 8, SIGNATURE_SIZE = 64 };
 
 struct stream {
     struct input_file *file;
+    const struct arguments *arguments;
     struct document *document;
     struct profile *profile;
     struct file_reader *reader;
@@ -22,6 +24,14 @@ struct stream {
     size_t size_tried;         // of the content, which held no whole chunk then
     int64_t refresh_time, own_work;
 };
+
+static void publish_whole(struct document *document, struct profile *profile,
+                          const struct arguments *arguments)
+{
+    if (arguments)
+        symbols_add_in_background(arguments, profile);
+    document_publish(document, profile, DOCUMENT_READY);
+}
 
 static struct error *take_chunks(struct stream *stream)
 {
@@ -84,13 +94,15 @@ static struct error *follow(struct stream *stream)
         nanosleep(&(struct timespec){.tv_nsec = RETRY_PAUSE}, NULL);
     TRY(take_chunks(stream));
     TRY(file_reader_finish(stream->reader, (struct bytes){file->content.items, file->content.count}));
-    document_publish(stream->document, stream->profile, DOCUMENT_READY);
+    publish_whole(stream->document, stream->profile, stream->arguments);
     return NULL;
 }
 
-static struct error *load_live(struct input_file *file, struct document *document)
+static struct error *load_live(struct input_file *file, const struct arguments *arguments,
+                               struct document *document)
 {
-    struct stream stream = {.file = file, .document = document, .profile = profile_create("wick")};
+    struct stream stream = {
+        .file = file, .arguments = arguments, .document = document, .profile = profile_create("wick")};
     stream.reader = file_reader_create(stream.profile);
     struct error *error = follow(&stream);
     file_reader_destroy(stream.reader);
@@ -100,17 +112,17 @@ static struct error *load_live(struct input_file *file, struct document *documen
     return error;
 }
 
-struct error *view_load(struct input_file *file, struct document *document)
+struct error *view_load(struct input_file *file, const struct arguments *arguments, struct document *document)
 {
     progress_set(&document->progress, 0, file->mapping.size);
     while (!file->is_regular && !file->has_ended && file->content.count < SIGNATURE_SIZE)
         TRY(input_file_read_more(file, &document->progress));
     if (file_is_wick((struct bytes){file->content.items, file->content.count}))
-        return load_live(file, document);
+        return load_live(file, arguments, document);
     struct profile *profile;
     TRY(input_file_import(file, &document->progress, &profile));
     uint64_t size = MAX(file->mapping.size, file->size_read);
     progress_set(&document->progress, size, size);
-    document_publish(document, profile, DOCUMENT_READY);
+    publish_whole(document, profile, arguments);
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "serve/opening.h"
 
+#include "api/api.h"
 #include "query/filter.h"
 
 static int compare_ids(const void *a, const void *b)
@@ -63,18 +64,9 @@ static void json_filters(struct json *json, const struct opening *opening)
 
 static void json_transforms(struct json *json, const struct selection *selection)
 {
-    static const char *const spellings[] = {
-        [TRANSFORM_FOCUS] = "focus-re:",
-        [TRANSFORM_IGNORE] = "drop-re:",
-        [TRANSFORM_HIDE] = "hide-re:",
-        [TRANSFORM_COLLAPSE_MODULE] = "collapse-module-re:",
-        [TRANSFORM_COLLAPSE_RECURSION] = "collapse-recursion",
-        [TRANSFORM_NO_INLINE] = "no-inline",
-    };
     json_open_array(json, "transform");
     VECTOR_EACH (transform, &selection->transforms) {
-        AUTO_FREE char *text =
-            text_format("%s%s", spellings[transform->kind], transform->pattern ? transform->pattern : "");
+        AUTO_FREE char *text = api_transform_text(transform);
         json_text(json, NULL, text);
     }
     json_close_array(json);
@@ -86,6 +78,8 @@ void json_opening(struct json *json, const char *key, const struct opening *open
     json_open_object(json, "selection");
     if (!opening->problem)
         json_filters(json, opening);
+    if (opening->selection->roots == ROOTS_BY_PID)
+        json_bool(json, "split", true);
     if (opening->selection->transforms.count)
         json_transforms(json, opening->selection);
     json_close_object(json);

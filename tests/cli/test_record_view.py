@@ -206,6 +206,20 @@ class RecordView(Case):
         self.assertEqual(viewer.process.wait(harness.TIMEOUT), 7)
         self.assertIn("spin", self.reported_weights())
 
+    def test_a_process_that_already_runs(self):
+        target = self.enterContext(
+            subprocess.Popen([self.spin, "stop"], cwd=self.folder, stdout=subprocess.PIPE)
+        )
+        self.addCleanup(target.kill)
+        process = self.start_wick("record", "--view", "--no-open", "-p", target.pid)
+        viewer = viewing.Viewer(process, process.stderr.readline())
+        self.wait_for_spin(viewer)
+        process.send_signal(signal.SIGINT)
+        self.read_to(viewer, "until Ctrl-C")
+        viewer.loaded()
+        self.assertEqual(viewer.self_weights(), self.reported_weights())
+        viewer.stop()
+
     def test_the_command_inherits_nothing_of_the_viewer(self):
         process = self.start_wick("record", "--view", "--no-open", "--", "ls", "/proc/self/fd")
         viewer = viewing.Viewer(process, process.stderr.readline())
@@ -220,7 +234,7 @@ class RecordView(Case):
         self.wick("record", "--view", "--no-open", "--", "./absent", status=127)
 
 
-class Embedding(viewing.TestCase):
+class Sources(viewing.TestCase):
     def setUp(self):
         super().setUp()
         self.source = self.write("spin.c", SPIN)
@@ -250,6 +264,17 @@ class Embedding(viewing.TestCase):
         self.assertIn(
             "since the program was built", viewer.ask("source", path=self.source)["problems"][0]["message"]
         )
+
+    def test_names_and_lines_may_come_from_symbols(self):
+        harness.check(harness.run(["strip", "spin", "-o", "bare"], cwd=self.folder))
+        (self.folder / "debug").mkdir()
+        (self.folder / "spin").rename(self.folder / "debug" / "kept")
+        self.wick("record", "--", "./bare", ".", status=7)
+        self.assertNotIn("spin", self.view().self_weights())
+        viewer = self.view("--symbols", "debug/kept")
+        self.assertIn("spin", viewer.self_weights())
+        self.assertEqual(viewer.ask("source", path=self.source)["text"], SPIN)
+        self.wick("view", "--symbols", "absent", status=1)
 
     def test_a_file_that_changes_during_the_run_is_left_out(self):
         result = self.wick(

@@ -106,6 +106,24 @@ class Loading(Case):
         self.assertEqual(opening, {"selection": selection, "invert": True, "problem": None})
         self.assertEqual(viewer.self_weights(**selection), {"sort": 5 * MS})
 
+    def test_every_transform_opens_with_the_figures_of_a_report(self):
+        boxes = self.view().ask("flame", width=100)["boxes"]
+        node = boxes["node"][boxes["depth"].index(2)]
+        for options in (
+            "--focus main --ignore draw --collapse-recursion",
+            "--collapse main --split-processes",
+            "--collapse-module app",
+            "--hide parse --in app",
+            "--hide parse --in absent",
+            f"--focus-node {node}",
+            f"--hide-node {node}",
+        ):
+            with self.subTest(options):
+                viewer = self.view(*options.split())
+                selection = viewer.loaded()["opening"]["selection"]
+                self.assertEqual(selection.pop("split", False), "--split" in options)
+                self.assertEqual(viewer.self_weights(**selection), self.reported_weights(*options.split()))
+
     def test_a_filter_that_matches_nothing(self):
         self.assertIn("pool (21)", self.wick("view", "--thread", "absent", status=1).stderr)
         viewer = self.view("--thread", "pool", "profile.wick", self.write("plain.folded", "main 1\n"))

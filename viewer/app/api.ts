@@ -44,7 +44,7 @@ export type Transform =
   | `collapse-module:${ModuleKey}` // C
   | `focus-node:${NodeKey}` // F: a node of a whole graph, inverted or not, or of the chart
   | `hide-node:${NodeKey}` // M: the same, but not inverted
-  | `${"focus" | "drop" | "hide" | "collapse" | "collapse-module"}-re:${string}` // as on the command line
+  | `${"focus" | "drop" | "hide" | "collapse" | "collapse-module"}-re:${string}` // as on the command line; a newline stands for --in
   | "collapse-recursion" // r
   | "no-inline";
 
