@@ -39,6 +39,9 @@ add_library(wick_core STATIC ${core_sources})
 target_include_directories(wick_core PUBLIC src)
 target_link_libraries(wick_core PUBLIC PkgConfig::LIBS iberty m Threads::Threads)
 
+include(cmake/Bpf.cmake)
+wick_embed_bpf(wick_core copier src/os/bpf/copier.c)
+
 include(cmake/Embed.cmake)
 wick_embed_bundle(wick_core flame_script viewer/flame/main.ts)
 wick_embed_bundle(wick_core flame_style viewer/flame/flame.css)

@@ -30,7 +30,7 @@ void held_stack_walk(struct held_stack *stack, struct stack_walker *walker, stru
         spent = extend(bytes, tid, address, FIRST_READ);
     }
     for (size_t pieces = 1;;) {
-        struct unwind_memory memory = {address, {bytes->items, bytes->count}};
+        struct unwind_memory memory = {address, {bytes->items, bytes->count}, NULL};
         struct stack_walk walk = stack_walker_walk(walker, space, memory, start, registers);
         uint64_t gap = walk.missing_address - (address + bytes->count);
         bool wants_more = walk.end == UNWIND_NEEDS_MEMORY;

@@ -297,6 +297,11 @@ static const uint8_t quality_of_end[] = {
     [UNWIND_BAD_FRAME] = QUALITY_BROKEN_BAD_FRAME,
 };
 
+static bool has_stack(const struct raw_sample *raw)
+{
+    return raw->pieces ? raw->pieces->bytes.size : raw->stack.size;
+}
+
 static struct stack_walk walk_sample(struct ingest *ingest, struct task_process *process,
                                      const struct raw_sample *raw)
 {
@@ -304,11 +309,13 @@ static struct stack_walk walk_sample(struct ingest *ingest, struct task_process 
     if (!raw->registers)
         return kernel_only;
     struct unwind_state start = unwind_state_of(ingest->walker.cpu, raw->registers);
-    struct unwind_memory memory = {start.sp, raw->is_foreign ? (struct bytes){0} : raw->stack};
+    struct unwind_memory memory = {0};
+    if (!raw->is_foreign)
+        memory = raw->pieces ? *raw->pieces : (struct unwind_memory){start.sp, raw->stack, NULL};
     struct stack_walk walk = stack_walker_walk(&ingest->walker, address_space_view(&process->space), memory,
                                                start, raw->registers);
     // Until exec returns, the registers are still those of the program before.
-    if (!process->has_run && raw->kernel_count && (!walk.frames.count || !raw->stack.size))
+    if (!process->has_run && raw->kernel_count && (!walk.frames.count || !has_stack(raw)))
         return kernel_only;
     process->has_run = true;
     return walk;
@@ -342,7 +349,7 @@ static void add_cut(struct ingest *ingest, struct task_thread *thread, struct sa
     struct cut_sample *cut = joiner_add_cut(&thread->joiner, &context, sample, walk);
     cut->copied_count = (uint32_t)ingest->copied.count;
     cut->kernel_count = (uint32_t)raw->kernel_count;
-    cut->had_no_stack = raw->kernel_count && !raw->stack.size;
+    cut->had_no_stack = raw->kernel_count && !has_stack(raw);
 
     start_stack(ingest, cut->outer.lineage ? QUALITY_JOINED : QUALITY_CUT_UNCONFIRMED);
     for (size_t i = 0; i + 1 < cut->outer.length; i++)
@@ -367,9 +374,23 @@ static void add_walked(struct ingest *ingest, struct task_thread *thread, struct
     VECTOR_PUSH(&ingest->batch.samples, {sample, change, LANE_WALKED, 0});
 }
 
+static struct sample sample_of(const struct ingest *ingest, const struct task_thread *thread,
+                               const struct raw_sample *raw, uint8_t quality)
+{
+    return (struct sample){.time = raw->origin.time,
+                           .weight = (double)ingest->period,
+                           .thread = thread->number,
+                           .cpu = raw->origin.cpu,
+                           .quality = quality};
+}
+
 void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
 {
     struct task_thread *thread = thread_of(ingest, raw->origin);
+    if (UNLIKELY(raw->is_lost)) {
+        ingest_unsampled(ingest, sample_of(ingest, thread, raw, QUALITY_LOST));
+        return;
+    }
     if (UNLIKELY(thread->process->known_from != ingest->tasks.losses))
         thread = relearn_process(ingest, raw->origin);
     struct stack_walk walk = walk_sample(ingest, thread->process, raw);
@@ -379,11 +400,8 @@ void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
         thread->process->relearn_time = raw->origin.time + RELEARN_INTERVAL;
         walk = walk_sample(ingest, thread->process, raw);
     }
-    struct sample sample = {.time = raw->origin.time,
-                            .weight = (double)ingest->period,
-                            .thread = thread->number,
-                            .cpu = raw->origin.cpu,
-                            .quality = raw->is_foreign ? QUALITY_BROKEN_FOREIGN : quality_of_end[walk.end]};
+    struct sample sample =
+        sample_of(ingest, thread, raw, raw->is_foreign ? QUALITY_BROKEN_FOREIGN : quality_of_end[walk.end]);
     if (sample.quality == QUALITY_CUT_UNCONFIRMED) {
         add_cut(ingest, thread, sample, &walk, raw);
         return;

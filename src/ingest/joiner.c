@@ -56,7 +56,7 @@ static bool is_same_state(struct unwind_state a, struct unwind_state b)
 static struct stack_walk walk_reading(struct deep_stack *deep, const struct join_context *context,
                                       struct stack_reading *reading, struct unwind_state cut)
 {
-    struct unwind_memory memory = {reading->address, {reading->bytes.items, reading->bytes.count}};
+    struct unwind_memory memory = {reading->address, {reading->bytes.items, reading->bytes.count}, NULL};
     struct stack_walk walk = stack_walker_walk(context->walker, context->space, memory, cut, NULL);
     outer_frames_release(&reading->walked);
     if (walk.end == UNWIND_WHOLE)

@@ -32,6 +32,8 @@ static size_t round_up_to_power_of_two(size_t size)
 
 static size_t choose_buffer_size(const struct perf_request *request, size_t cpu_count)
 {
+    if (request->copier) // its own rings take what is large
+        return MAX(stack_copier_figures(request->copier).ring_size / 8, SMALLEST_BUFFER);
     if (request->buffer_size)
         return round_up_to_power_of_two(request->buffer_size);
     size_t samples = (size_t)MAX(WANTED_SLACK / request->period, 32);
@@ -149,7 +151,7 @@ struct error *perf_events_open(const struct perf_request *request, struct perf_e
         choose_buffer_size(request, request->cpus->count ? request->cpus->count : events->cpus.count);
     for (size_t size = events->wanted_buffer_size; size >= SMALLEST_BUFFER; size /= 2) {
         events->buffer_size = size;
-        events->stack_size = choose_stack_size(request, size);
+        events->stack_size = request->copier ? 0 : choose_stack_size(request, size);
         bool is_too_large = false;
         TRY(open_rings(events, &is_too_large));
         if (!is_too_large)
@@ -215,6 +217,10 @@ static int watch(const struct perf_events *events, struct subject subject, struc
         watch.samples = open_samples(events, subject, cpu);
         failure = watch.samples < 0 || ioctl(watch.samples, PERF_EVENT_IOC_ID, &watch.id) != 0 ? errno : 0;
     }
+    const struct stack_copier *copier = events->request.copier;
+    if (cpu->is_sampled && copier && !failure &&
+        ioctl(watch.samples, PERF_EVENT_IOC_SET_BPF, stack_copier_program(copier)) != 0)
+        failure = errno;
     VECTOR_PUSH(&cpu->watches, watch);
     return failure;
 }

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/vector.h"
 #include "os/perf_ring.h"
+#include "os/stack_copier.h"
 
 enum perf_scope {
     PERF_FROM_EXEC, // threads, from their next exec on
@@ -24,6 +25,8 @@ struct perf_request {
     int64_t period;         // nanoseconds of CPU time
     size_t buffer_size;     // for each CPU's samples; 0 chooses
     uint64_t register_mask; // of the user registers to sample
+    // Borrowed, or NULL. With one, the stacks are in its rings and not in the samples.
+    struct stack_copier *copier;
 };
 
 // The events that were opened for one thread on one CPU. Its descendants inherit them, with timers of their

@@ -219,6 +219,10 @@ static void read_sample(struct perf_reader *reader, struct cursor *cursor, struc
     }
     if (cursor->failed)
         return;
+    struct stack_copier *copier = reader->events->request.copier;
+    if (copier && raw.registers)
+        raw.is_lost = !stack_copier_find(copier, raw.origin.cpu, raw.origin.time,
+                                         unwind_state_of(reader->cpu, registers), &raw.pieces);
     reader->activity.last_sample = raw.origin.time;
     if (reader->wide) {
         wide_ledger_sample(reader->wide, &raw);
@@ -454,12 +458,16 @@ struct perf_activity perf_reader_read(struct perf_reader *reader, int64_t now)
             add_source(reader, cpu, &cpu->samples, now);
         add_source(reader, cpu, &cpu->changes, now);
     }
+    struct stack_copier *copier = reader->events->request.copier;
     struct source *heap = reader->heap.items;
     for (size_t i = reader->heap.count / 2; i--;)
         sift_down(heap, reader->heap.count, i);
     while (reader->heap.count) {
         struct bytes record = perf_ring_first(heap->ring, reader->scratch);
         read_record(reader, record, heap);
+        if (copier &&
+            ((const struct perf_event_header *)(const void *)record.data)->type == PERF_RECORD_SAMPLE)
+            stack_copier_release(copier, heap->cpu->number, heap->time);
         perf_ring_drop(heap->ring, record.size);
         watch_for_overflow(reader, heap);
         if (!peek_time(heap, now))

@@ -1,10 +1,13 @@
 #include "record/perf_sampler.h"
 
+#include "os/bpf/layout.h"
 #include "os/clock.h"
 #include "os/process_list.h"
 #include "profile/builder.h"
 #include "record/cpu_watch.h"
 #include "record/perf_reader.h"
+
+#include <inttypes.h>
 
 // The reader sets its own pace, since being woken by the kernel would cost the program an interrupt. A stack
 // that turns deep is cut until the reader has looked, and a file may be deleted soon after it is mapped, so a
@@ -17,6 +20,7 @@ enum { AGE_PER_PAUSE = 64 };
 struct perf_sampler {
     struct sampler base;
     struct perf_events events;
+    struct stack_copier *copier; // only for the bpf kind
     struct perf_reader *reader;
     struct attachment *attachment; // for running processes
     struct cpu_watch cpus;
@@ -42,6 +46,7 @@ static void close_sampler(struct sampler *sampler)
     attachment_destroy(perf_of(sampler)->attachment);
     cpu_watch_free(&perf_of(sampler)->cpus);
     perf_events_close(&perf_of(sampler)->events);
+    stack_copier_destroy(perf_of(sampler)->copier);
     ingest_destroy(sampler->ingest);
     VECTOR_FREE(&sampler->descriptors);
     free(sampler);
@@ -76,19 +81,28 @@ static enum perf_scope scope_of(const struct record_target *target)
                                             : PERF_FROM_NOW;
 }
 
-static struct error *open_sampler(const struct sampler_request *request, struct sampler **out)
+static int64_t period_of(const struct sampler_request *request)
+{
+    return period_of_rate(request->rate ? request->rate : DEFAULT_RATE);
+}
+
+// Takes `copier`, which may be NULL.
+static struct error *open_sampler(const struct sampler_request *request, struct stack_copier *copier,
+                                  struct sampler **out)
 {
     struct perf_sampler *perf = NEW(struct perf_sampler);
     struct sampler *sampler = &perf->base;
-    sampler->kind = &perf_sampler;
-    sampler->period = period_of_rate(request->rate ? request->rate : DEFAULT_RATE);
+    perf->copier = copier;
+    sampler->kind = copier ? &bpf_sampler : &perf_sampler;
+    sampler->period = period_of(request);
     sampler->ingest = ingest_create(UNWIND_HOST_CPU, sampler->period);
     perf->target = request->target;
     struct perf_request events = {.scope = scope_of(request->target),
                                   .cpus = &request->target->cpus,
                                   .period = sampler->period,
                                   .buffer_size = request->buffer_size,
-                                  .register_mask = perf_register_mask(UNWIND_HOST_CPU)};
+                                  .register_mask = perf_register_mask(UNWIND_HOST_CPU),
+                                  .copier = copier};
     struct error *error = perf_events_open(&events, &perf->events);
     if (!error)
         error = watch_target(perf);
@@ -105,8 +119,32 @@ static struct error *open_sampler(const struct sampler_request *request, struct 
             VECTOR_PUSH(&sampler->descriptors, cpu->samples.fd);
         VECTOR_PUSH(&sampler->descriptors, cpu->changes.fd);
     }
+    if (copier)
+        VECTOR_PUSH(&sampler->descriptors, stack_copier_bell(copier));
     *out = sampler;
     return NULL;
+}
+
+static struct error *open_perf(const struct sampler_request *request, struct sampler **out)
+{
+    return open_sampler(request, NULL, out);
+}
+
+static struct error *open_bpf(const struct sampler_request *request, struct sampler **out)
+{
+    struct stack_copier *copier;
+    TRY(stack_copier_create(period_of(request), request->buffer_size, &copier));
+    return open_sampler(request, copier, out);
+}
+
+// Where the stacks arrive.
+static struct copier_figures stack_rings(const struct perf_sampler *perf)
+{
+    if (perf->copier)
+        return stack_copier_figures(perf->copier);
+    size_t stack_size = perf->events.stack_size + 8;
+    return (struct copier_figures){
+        .ring_size = perf->events.buffer_size, .largest_size = stack_size, .usual_size = stack_size};
 }
 
 static void describe(const struct sampler *sampler, struct profile *profile)
@@ -114,10 +152,11 @@ static void describe(const struct sampler *sampler, struct profile *profile)
     const struct perf_events *events = perf_sampler_events(sampler);
     profile_set_fact(profile, "event",
                      events->has_kernel ? "cpu-clock, user and kernel" : "cpu-clock, user only");
+    struct copier_figures rings = stack_rings(perf_of(sampler));
     AUTO_FREE char *buffers =
-        text_format("%zu KB on each of %zu CPUs, %zu KB of stack a sample", events->buffer_size / KIB,
+        text_format("%zu KB on each of %zu CPUs, %zu KB of stack a sample", rings.ring_size / KIB,
                     events->request.cpus->count ? events->request.cpus->count : events->cpus.count,
-                    (events->stack_size + 8) / KIB);
+                    rings.largest_size / KIB);
     profile_set_fact(profile, "buffers", buffers);
     if (perf_of(sampler)->was_given_size && events->buffer_size < events->wanted_buffer_size)
         profile_add_note(
@@ -145,11 +184,14 @@ static void attend_to_attachment(struct perf_sampler *perf, int64_t now)
 static int64_t read_rings(struct sampler *sampler, int64_t now)
 {
     struct perf_sampler *perf = perf_of(sampler);
+    if (perf->copier)
+        stack_copier_silence(perf->copier);
     struct perf_activity activity = perf_reader_read(perf->reader, now);
     if (perf->attachment)
         attend_to_attachment(perf, now);
     cpu_watch_check(&perf->cpus, sampler->ingest, now);
-    int64_t samples_in_ring = (int64_t)(perf->events.buffer_size / perf->events.stack_size);
+    struct copier_figures rings = stack_rings(perf);
+    int64_t samples_in_ring = (int64_t)(rings.ring_size / rings.usual_size);
     int64_t longest = now - activity.last_sample > IDLE_PAUSE
                           ? IDLE_PAUSE
                           : MIN(sampler->period * samples_in_ring / 5, LONGEST_BUSY_PAUSE);
@@ -163,11 +205,27 @@ static void stop(struct sampler *sampler)
 {
     perf_reader_finish(perf_of(sampler)->reader);
     cpu_watch_check(&perf_of(sampler)->cpus, sampler->ingest, INT64_MAX);
+    struct copier_figures rings = stack_rings(perf_of(sampler));
+    if (rings.over_budget)
+        ingest_note(sampler->ingest,
+                    "%" PRIu64
+                    " stacks were copied only in part, and are joined or cut. Copying may take %d%% "
+                    "of a thread's time and %zu KB a sample; a lower -F and a larger --buffer allow more.",
+                    rings.over_budget, COPY_BUDGET_PERCENT, rings.largest_size / KIB);
 }
 
 const struct sampler_kind perf_sampler = {
     .name = "perf",
-    .open = open_sampler,
+    .open = open_perf,
+    .describe = describe,
+    .read = read_rings,
+    .stop = stop,
+    .close = close_sampler,
+};
+
+const struct sampler_kind bpf_sampler = {
+    .name = "bpf",
+    .open = open_bpf,
     .describe = describe,
     .read = read_rings,
     .stop = stop,

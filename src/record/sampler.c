@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-const struct sampler_kind *const sampler_kinds[] = {&perf_sampler, &ptrace_sampler, NULL};
+const struct sampler_kind *const sampler_kinds[] = {&bpf_sampler, &perf_sampler, &ptrace_sampler, NULL};
 
 // A limit that the request runs into is for the user to lift, and no reason to take a costlier recorder.
 static bool is_forbidden(const struct error *error)

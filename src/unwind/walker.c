@@ -35,15 +35,28 @@ enum {
 
 enum row_source { ROW_MISSING, ROW_DESCRIBED, ROW_DERIVED, ROW_ENTRY, ROW_PLANTED };
 
+static inline bool holds_word(const struct unwind_memory *memory, uint64_t address)
+{
+    return memory->bytes.size >= WORD && address - memory->address <= memory->bytes.size - WORD;
+}
+
+static __attribute__((noinline)) bool move_to_piece(struct unwind_walk *walk, uint64_t address)
+{
+    const struct unwind_memory *first = walk->memory.next;
+    for (const struct unwind_memory *piece = first; piece; piece = piece->next == first ? NULL : piece->next)
+        if (holds_word(piece, address)) {
+            walk->memory = *piece;
+            return true;
+        }
+    walk->missing_address = address;
+    return false;
+}
+
 static inline bool read_word(struct unwind_walk *walk, uint64_t address, uint64_t *value)
 {
-    uint64_t at = address - walk->memory.address;
-    size_t size = walk->memory.bytes.size;
-    if (UNLIKELY(size < WORD || at > size - WORD)) {
-        walk->missing_address = address;
+    if (UNLIKELY(!holds_word(&walk->memory, address)) && !move_to_piece(walk, address))
         return false;
-    }
-    memcpy(value, walk->memory.bytes.data + at, WORD);
+    memcpy(value, walk->memory.bytes.data + (address - walk->memory.address), WORD);
     return true;
 }
 

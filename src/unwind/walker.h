@@ -27,6 +27,8 @@ struct unwind_cache {
 struct unwind_memory {
     uint64_t address;
     struct bytes bytes;
+    // A copy with holes is a circle of pieces, best in the order that a walk meets them. Otherwise NULL.
+    const struct unwind_memory *next;
 };
 
 // Enough of one frame to go on from, also in another copy of the stack.

@@ -1,0 +1,239 @@
+#include "os/stack_copier.h"
+
+#include "os/bpf/layout.h"
+#include "os/machine.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+
+// It uses errno without including it.
+#include <copier.skeleton.h>
+
+// A ring holds this long a run of near copies, and in any case a few large ones.
+#define WANTED_SLACK (60 * MILLISECOND)
+#define SMALLEST_RING (256 * KIB)
+#define SMALLEST_CHOSEN_RING (8 * MIB)
+#define LARGEST_CHOSEN_RING (64 * MIB)
+#define LARGEST_CHOSEN_TOTAL (512 * MIB)
+
+// The kernel's memory for one of the program's maps.
+struct shared {
+    void *data;
+    size_t size;
+};
+
+struct stack_copier {
+    struct copier *skeleton;
+    struct shared rings, labels, slots, bell_heard, bell_rung;
+    uint32_t ring_slots;
+    VECTOR(struct unwind_memory) pieces;
+    struct copier_figures figures;
+};
+
+static bool has_privilege(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    syscall(SYS_capget, &header, sets);
+    uint64_t held = (uint64_t)sets[1].effective << 32 | sets[0].effective;
+    return held >> CAP_SYS_ADMIN & 1 || (held >> CAP_BPF & held >> CAP_PERFMON & 1);
+}
+
+static struct error *explain_refusal(int code)
+{
+    struct error *error = error_os(code, "the kernel refuses the bpf recorder's program");
+    const char *cause =
+        "It needs Linux 5.17 or later, built with CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF.";
+    if (code == ENOMEM || code == E2BIG)
+        cause = "There is no memory for its buffers; a smaller --buffer may fit.";
+    else if ((code == EPERM || code == ENOSYS) && machine_has_seccomp_filter())
+        cause = "A seccomp filter, such as a container's, forbids the bpf call.";
+    else if (code == EPERM)
+        cause =
+            "It needs the machine's own root, not a user namespace's, and a security module may forbid it.";
+    return error_hint(error, "%s\nWithout --recorder, wick takes the best recorder that works.", cause);
+}
+
+static size_t choose_ring_size(int64_t period, size_t asked, size_t cpu_count)
+{
+    size_t wanted = (size_t)(WANTED_SLACK / period) * COPY_NEAR_SIZE, size = SMALLEST_RING;
+    wanted = asked ? asked : MIN(MAX(wanted, SMALLEST_CHOSEN_RING), LARGEST_CHOSEN_RING);
+    while (size < wanted)
+        size *= 2;
+    while (!asked && size > MIB && size * cpu_count > LARGEST_CHOSEN_TOTAL)
+        size /= 2;
+    return size;
+}
+
+static bool share(struct shared *shared, struct bpf_map_desc map, off_t offset, size_t size, int protection)
+{
+    void *data = mmap(NULL, size, PROT_READ | protection, MAP_SHARED, map.map_fd, offset);
+    if (data != MAP_FAILED)
+        *shared = (struct shared){data, size};
+    return shared->data;
+}
+
+static struct copy_ring *ring_of(const struct stack_copier *copier, uint32_t cpu)
+{
+    return (struct copy_ring *)copier->rings.data + cpu;
+}
+
+// Returns errno.
+static int load(struct stack_copier *copier, int64_t period, size_t cpu_count)
+{
+    struct copier *skeleton = copier->skeleton = copier__open();
+    size_t slot_count = cpu_count * copier->ring_slots, page = (size_t)getpagesize();
+    if (!skeleton || slot_count > UINT32_MAX)
+        return ENOMEM;
+    skeleton->maps.rings.max_entries = (uint32_t)cpu_count;
+    skeleton->maps.labels.max_entries = skeleton->maps.slots.max_entries = (uint32_t)slot_count;
+    int failure = -copier__load(skeleton);
+    if (failure)
+        return failure;
+    bool is_shared =
+        share(&copier->rings, skeleton->maps.rings, 0, cpu_count * sizeof(struct copy_ring), PROT_WRITE) &&
+        share(&copier->labels, skeleton->maps.labels, 0, slot_count * sizeof(struct copy_label), 0) &&
+        share(&copier->slots, skeleton->maps.slots, 0, slot_count * COPY_PAGE, 0) &&
+        share(&copier->bell_heard, skeleton->maps.bell, 0, page, PROT_WRITE) &&
+        share(&copier->bell_rung, skeleton->maps.bell, (off_t)page, page, 0);
+    if (!is_shared)
+        return errno;
+    for (uint32_t cpu = 0; cpu < cpu_count; cpu++)
+        *ring_of(copier, cpu) = (struct copy_ring){.slot_count = copier->ring_slots,
+                                                   .allowance = (uint64_t)period * COPY_BUDGET_PERCENT / 100};
+    return 0;
+}
+
+struct error *stack_copier_create(int64_t period, size_t ring_size, struct stack_copier **out)
+{
+    if (!has_privilege())
+        return error_hint(error_os(EPERM, "the bpf recorder needs root"),
+                          "Run wick with sudo. Without --recorder, it takes the best recorder that works.");
+    u32_vector cpus = {0};
+    machine_online_cpus(&cpus);
+    size_t cpu_count = VECTOR_LAST(&cpus) + 1;
+    VECTOR_FREE(&cpus);
+
+    struct stack_copier *copier = NEW(struct stack_copier);
+    copier->figures.ring_size = choose_ring_size(period, ring_size, cpu_count);
+    copier->figures.largest_size =
+        MIN(copier->figures.ring_size * COPY_RING_PERCENT / 100, COPY_LARGEST_SPAN);
+    copier->figures.usual_size = COPY_NEAR_SIZE;
+    copier->ring_slots = (uint32_t)(copier->figures.ring_size / COPY_PAGE);
+    int failure = load(copier, period, cpu_count);
+    if (failure) {
+        stack_copier_destroy(copier);
+        return explain_refusal(failure);
+    }
+    *out = copier;
+    return NULL;
+}
+
+void stack_copier_destroy(struct stack_copier *copier)
+{
+    if (!copier)
+        return;
+    const struct shared all[] = {copier->rings, copier->labels, copier->slots, copier->bell_heard,
+                                 copier->bell_rung};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (all[i].data)
+            munmap(all[i].data, all[i].size);
+    copier__destroy(copier->skeleton);
+    VECTOR_FREE(&copier->pieces);
+    free(copier);
+}
+
+int stack_copier_program(const struct stack_copier *copier)
+{
+    return copier->skeleton->progs.copy_at_tick.prog_fd;
+}
+
+int stack_copier_bell(const struct stack_copier *copier)
+{
+    return copier->skeleton->maps.bell.map_fd;
+}
+
+void stack_copier_silence(struct stack_copier *copier)
+{
+    uint64_t rung = __atomic_load_n((uint64_t *)copier->bell_rung.data, __ATOMIC_ACQUIRE);
+    __atomic_store_n((uint64_t *)copier->bell_heard.data, rung, __ATOMIC_RELEASE);
+}
+
+static size_t slot_at(const struct stack_copier *copier, uint32_t cpu, uint64_t position)
+{
+    return (size_t)cpu * copier->ring_slots + (position & (copier->ring_slots - 1));
+}
+
+static const struct copy_label *label_at(const struct stack_copier *copier, uint32_t cpu, uint64_t position)
+{
+    return (struct copy_label *)copier->labels.data + slot_at(copier, cpu, position);
+}
+
+// Pages that follow each other, in the stack and in the ring, make one piece.
+static const struct unwind_memory *gather_pieces(struct stack_copier *copier, uint32_t cpu, uint64_t position)
+{
+    copier->pieces.count = 0;
+    for (uint32_t i = 0, count = label_at(copier, cpu, position)->slot_count; i < count; i++) {
+        const struct copy_label *label = label_at(copier, cpu, position + i);
+        const uint8_t *slot = (uint8_t *)copier->slots.data + slot_at(copier, cpu, position + i) * COPY_PAGE;
+        struct bytes bytes = {slot + label->start % COPY_PAGE, label->end - label->start};
+        struct unwind_memory *last = i ? &VECTOR_LAST(&copier->pieces) : NULL;
+        if (last && last->address + last->bytes.size == label->start &&
+            last->bytes.data + last->bytes.size == bytes.data)
+            last->bytes.size += bytes.size;
+        else
+            VECTOR_PUSH(&copier->pieces, {.address = label->start, .bytes = bytes});
+    }
+    for (size_t i = 0; i < copier->pieces.count; i++)
+        copier->pieces.items[i].next = &copier->pieces.items[(i + 1) % copier->pieces.count];
+    return copier->pieces.items;
+}
+
+// The first label of the last copy that was made by `time`, and its position. NULL if there is none.
+static const struct copy_label *find_last(const struct stack_copier *copier, uint32_t cpu, int64_t time,
+                                          uint64_t *position)
+{
+    const struct copy_ring *ring = ring_of(copier, cpu);
+    const struct copy_label *last = NULL;
+    for (uint64_t next = ring->tail, head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
+         next != head && (int64_t)label_at(copier, cpu, next)->time <= time; next += last->slot_count) {
+        last = label_at(copier, cpu, next);
+        *position = next;
+    }
+    return last;
+}
+
+bool stack_copier_find(struct stack_copier *copier, uint32_t cpu, int64_t time, struct unwind_state state,
+                       const struct unwind_memory **out)
+{
+    uint64_t position = 0;
+    const struct copy_label *first = find_last(copier, cpu, time, &position);
+    if (!first || first->sp != state.sp || first->pc != state.pc) {
+        // The other causes are a thread that has no memory left, or that inherited its event a moment before
+        // the program was put on it.
+        struct copy_ring *ring = ring_of(copier, cpu);
+        bool was_refused = ring->refusals_told < __atomic_load_n(&ring->refused, __ATOMIC_RELAXED);
+        ring->refusals_told += was_refused;
+        *out = NULL;
+        return !was_refused;
+    }
+
+    struct copier_figures *figures = &copier->figures;
+    figures->over_budget += first->is_over_budget;
+    figures->usual_size = MAX((size_t)first->slot_count * COPY_PAGE, figures->usual_size * 255 / 256);
+    *out = gather_pieces(copier, cpu, position);
+    return true;
+}
+
+void stack_copier_release(struct stack_copier *copier, uint32_t cpu, int64_t time)
+{
+    uint64_t position = 0;
+    const struct copy_label *last = find_last(copier, cpu, time, &position);
+    if (last)
+        __atomic_store_n(&ring_of(copier, cpu)->tail, position + last->slot_count, __ATOMIC_RELEASE);
+}
+
+struct copier_figures stack_copier_figures(const struct stack_copier *copier)
+{
+    return copier->figures;
+}

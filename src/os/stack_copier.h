@@ -1,0 +1,33 @@
+// A BPF program that copies the whole live stack at each tick of the perf events that it is put on, and the
+// rings that the copies arrive in. One thread at a time may use a copier.
+#pragma once
+
+#include "base/error.h"
+#include "unwind/walker.h"
+
+struct stack_copier;
+
+// `ring_size` is for each CPU; 0 chooses. A refusal's hint says what is lacking.
+MUST_USE struct error *stack_copier_create(int64_t period, size_t ring_size, struct stack_copier **out);
+void stack_copier_destroy(struct stack_copier *copier); // accepts NULL
+
+int stack_copier_program(const struct stack_copier *copier);
+// Readable when a ring has begun to fill, until stack_copier_silence.
+int stack_copier_bell(const struct stack_copier *copier);
+void stack_copier_silence(struct stack_copier *copier);
+
+// Finds the copy that belongs to a perf sample. Returns false if there was no room for it. `*out` is its
+// first piece, or NULL if there is none, and lasts until the next call or release.
+bool stack_copier_find(struct stack_copier *copier, uint32_t cpu, int64_t time, struct unwind_state state,
+                       const struct unwind_memory **out);
+// Frees the copies up to a sample's time. Call it after each of the CPU's samples, in their order.
+void stack_copier_release(struct stack_copier *copier, uint32_t cpu, int64_t time);
+
+struct copier_figures {
+    size_t ring_size;
+    size_t largest_size;  // of a copy
+    size_t usual_size;    // of a copy: follows a larger one at once, and smaller ones slowly
+    uint64_t over_budget; // copies that hold only the inner end of their stack
+};
+
+struct copier_figures stack_copier_figures(const struct stack_copier *copier);
