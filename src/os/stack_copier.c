@@ -15,6 +15,7 @@
 #define SMALLEST_CHOSEN_RING (8 * MIB)
 #define LARGEST_CHOSEN_RING (64 * MIB)
 #define LARGEST_CHOSEN_TOTAL (512 * MIB)
+#define PAGE_COPY_TIME 400 // nanoseconds, on a slow day
 
 // The kernel's memory for one of the program's maps.
 struct shared {
@@ -65,6 +66,13 @@ static size_t choose_ring_size(int64_t period, size_t asked, size_t cpu_count)
     return size;
 }
 
+// A copy that outlasted the period would swallow the next tick.
+static size_t choose_largest_copy(int64_t period, size_t ring_size)
+{
+    size_t in_time = (size_t)(period / PAGE_COPY_TIME) * COPY_PAGE;
+    return MAX(MIN(in_time, MIN(ring_size / 2, COPY_LARGEST_SPAN)), COPY_NEAR_SIZE);
+}
+
 static bool share(struct shared *shared, struct bpf_map_desc map, off_t offset, size_t size, int protection)
 {
     void *data = mmap(NULL, size, PROT_READ | protection, MAP_SHARED, map.map_fd, offset);
@@ -100,6 +108,7 @@ static int load(struct stack_copier *copier, int64_t period, size_t cpu_count)
         return errno;
     for (uint32_t cpu = 0; cpu < cpu_count; cpu++)
         *ring_of(copier, cpu) = (struct copy_ring){.slot_count = copier->ring_slots,
+                                                   .most_slots = copier->figures.largest_size / COPY_PAGE,
                                                    .allowance = (uint64_t)period * COPY_BUDGET_PERCENT / 100};
     return 0;
 }
@@ -116,8 +125,7 @@ struct error *stack_copier_create(int64_t period, size_t ring_size, struct stack
 
     struct stack_copier *copier = NEW(struct stack_copier);
     copier->figures.ring_size = choose_ring_size(period, ring_size, cpu_count);
-    copier->figures.largest_size =
-        MIN(copier->figures.ring_size * COPY_RING_PERCENT / 100, COPY_LARGEST_SPAN);
+    copier->figures.largest_size = choose_largest_copy(period, copier->figures.ring_size);
     copier->figures.usual_size = COPY_NEAR_SIZE;
     copier->ring_slots = (uint32_t)(copier->figures.ring_size / COPY_PAGE);
     int failure = load(copier, period, cpu_count);

@@ -23,6 +23,10 @@ enum {
     // In nanoseconds. Any more for a page is time that a hypervisor took.
     MOST_CREDIT = 1000000,
     DEAREST_PAGE = 2000,
+    // A thread that keeps faulting has only so many holes tried again. One that has been filled meanwhile
+    // reads as missing until its turn comes.
+    RETRIES_PER_TICK = 16,
+    MOST_RETRIES = 512,
 };
 
 // What is remembered of a thread. Threads can share a place, and then some of this is wrong for a moment:
@@ -31,10 +35,11 @@ struct thread {
     __u64 tid, top;
     __s64 debt;     // of copying time beyond the budget; it may copy far while this is under MOST_CREDIT
     __u64 bottom;   // of the mapping that ends at `top`, or 0 until that is needed
-    __u64 too_deep; // a stack that reaches this address does not fit in the ring
+    __u64 too_deep; // a stack that reaches this address is too large to copy
     // Trying a page that was never touched costs a fault. It stays so until the thread itself has one.
     __u64 faults, holes[SPAN_PAGES / 64];
-    bool has_holes;
+    __u32 hole_count;
+    __u32 retries; // of holes, lately
 };
 
 #define ARRAY(name, value_type, count, flags)   \
@@ -62,12 +67,12 @@ char terms[] SEC("license") = "Dual MIT/GPL";
 
 struct copy {
     struct thread *thread;
-    __u64 first_key, ring_slots;
+    __u64 first_key, ring_slots, most_slots;
     __u64 head, next, limit; // positions in the ring
     __u64 at, end;           // what is left of the stack at hand
-    __u64 trusted_from;      // the holes from here up are as remembered
     __u64 tried;             // pages
-    bool stops_at_hole, is_over_budget;
+    bool is_own_stack;       // of the thread; any other is taken to end at its first hole
+    bool is_over_budget;
 };
 
 static __always_inline void *find(void *map, __u32 key)
@@ -94,7 +99,7 @@ static long copy_page(__u32 turn, struct copy *copy)
         return STOP;
     copy->at += COPY_PAGE - offset;
     __u64 *holes = &copy->thread->holes[page / 64], bit = 1ULL << page % 64;
-    if (start >= copy->trusted_from && *holes & bit)
+    if (copy->is_own_stack && *holes & bit)
         return GO_ON;
     char *slot = find_slot(&slots, copy, copy->next);
     struct copy_label *label = find_slot(&labels, copy, copy->next);
@@ -113,11 +118,11 @@ static long copy_page(__u32 turn, struct copy *copy)
         size = size < COPY_PAGE ? size : COPY_PAGE;
         failure = bpf_probe_read_user(slot, (__u32)size, (void *)start);
     }
-    if (failure && copy->stops_at_hole)
+    if (failure && !copy->is_own_stack)
         return turn ? STOP : GO_ON; // the first page may hold only the red zone
     if (failure) {
         *holes |= bit;
-        copy->thread->has_holes = true;
+        copy->thread->hole_count++;
         return GO_ON;
     }
     label->start = start;
@@ -142,9 +147,9 @@ static long note_bottom(struct task_struct *task, struct vm_area_struct *mapping
 
 static __always_inline void forget_holes(struct thread *thread)
 {
-    if (thread->has_holes)
+    if (thread->hole_count)
         __builtin_memset(thread->holes, 0, sizeof thread->holes);
-    thread->has_holes = false;
+    thread->hole_count = 0;
 }
 
 static __always_inline void meet(struct thread *thread, __u64 tid, __u64 top)
@@ -188,7 +193,7 @@ static __always_inline void copy_far(struct copy *copy, __u64 sp, __u64 top)
     if (thread->debt >= MOST_CREDIT || sp <= thread->too_deep || top - sp > COPY_LARGEST_SPAN)
         return;
     // The ring's last quarter is kept for near copies: a sample that is cut is better than one that is lost.
-    __u64 near_end = copy->next, largest = copy->head + copy->ring_slots * COPY_RING_PERCENT / 100;
+    __u64 near_end = copy->next, largest = copy->head + copy->most_slots;
     __u64 room = copy->limit - copy->ring_slots / 4, began = bpf_ktime_get_ns();
     copy->limit = (__s64)(room - largest) < 0 ? room : largest;
     copy->tried = 0;
@@ -207,13 +212,13 @@ static __always_inline void copy_stack(struct copy *copy, struct task_struct *ta
     struct thread *thread = copy->thread;
     __u64 top = find_top(task, thread, sp), near_end = (sp + COPY_NEAR_SIZE) & -(__u64)COPY_PAGE;
     __u64 faults = task->min_flt + task->maj_flt;
-    // A thread that keeps faulting has its far holes tried again only while it owes nothing.
-    if (faults != thread->faults && !thread->debt) {
-        forget_holes(thread);
+    thread->retries -= thread->retries < RETRIES_PER_TICK ? thread->retries : RETRIES_PER_TICK;
+    if (faults != thread->faults && thread->retries < MOST_RETRIES) {
+        thread->retries += thread->hole_count;
         thread->faults = faults;
+        forget_holes(thread);
     }
-    copy->trusted_from = top && faults == thread->faults ? 0 : near_end;
-    copy->stops_at_hole = !top;
+    copy->is_own_stack = top;
     copy->at = sp - RED_ZONE;
     if (copy_range(copy, top && top < near_end ? top : near_end) && top > near_end)
         copy_far(copy, sp, top);
@@ -228,7 +233,6 @@ static long find_signal_frame(__u32 turn, __u64 *state)
 // Returns the stack pointer of the code that the signal interrupted, or 0.
 static __always_inline __u64 copy_signal_stack(struct copy *copy, __u64 sp, __u64 top)
 {
-    copy->trusted_from = -1ULL;
     copy->at = sp - RED_ZONE;
     __u64 state = top & -(__u64)SIGNAL_STATE_ALIGNMENT;
     long most = LARGEST_SIGNAL_STATE / SIGNAL_STATE_ALIGNMENT;
@@ -258,7 +262,8 @@ int copy_at_tick(void *event)
     if (!ring || !thread || !task->mm)
         return KEEP_SAMPLE;
     __u64 ring_slots = ring->slot_count, head = ring->head, tail = *(volatile __u64 *)&ring->tail;
-    struct copy copy = {thread, cpu * ring_slots, ring_slots, head, head, tail + ring_slots};
+    struct copy copy = {thread, cpu * ring_slots, ring_slots, ring->most_slots, head,
+                        head,   tail + ring_slots};
     struct copy_label *first = find_slot(&labels, &copy, head);
     if (!first || copy.limit - head < 2 * NEAR_SLOTS) {
         ring->refused++;

@@ -11,9 +11,8 @@ enum {
     // Always copied. The rest of a stack is copied whole or not at all.
     COPY_NEAR_SIZE = 64 * 1024,
     COPY_LARGEST_SPAN = 16 * 1024 * 1024,
-    // Copying the rest may take this share of a thread's time, and one copy may fill this share of a ring.
+    // Copying the rest may take this share of a thread's time.
     COPY_BUDGET_PERCENT = 10,
-    COPY_RING_PERCENT = 50,
 };
 
 struct copy_label {
@@ -29,6 +28,7 @@ struct copy_label {
 // `head` and `tail` count slots. Each side writes a cache line of its own.
 struct copy_ring {
     __u64 slot_count; // a power of two
+    __u64 most_slots; // for one copy
     __u64 allowance;  // the nanoseconds that each tick adds to its thread's budget
     __u64 head;
     __u64 refused; // ticks that found the ring full
