@@ -66,14 +66,17 @@ struct {
 char terms[] SEC("license") = "Dual MIT/GPL";
 
 struct copy {
-    struct thread *thread;
     __u64 first_key, ring_slots, most_slots;
     __u64 head, next, limit; // positions in the ring
     __u64 at, end;           // what is left of the stack at hand
     __u64 tried;             // pages
-    bool is_own_stack;       // of the thread; any other is taken to end at its first hole
-    bool is_over_budget;
+    __u32 is_own_stack;      // of the thread; any other is taken to end at its first hole
+    __u32 is_over_budget;
 };
+
+// The verifier checks such a function once, not once for each path to it, which makes loading several times
+// faster. In return it wants the pointers tested, and a number as the result.
+#define APART __noinline
 
 static __always_inline void *find(void *map, __u32 key)
 {
@@ -92,13 +95,13 @@ static __always_inline __u64 read_word(__u64 address)
     return word;
 }
 
-static long copy_page(__u32 turn, struct copy *copy)
+APART int copy_page(struct copy *copy, struct thread *thread, __u32 turn)
 {
-    __u64 start = copy->at, offset = start % COPY_PAGE, page = start / COPY_PAGE % SPAN_PAGES;
-    if (start >= copy->end || copy->next >= copy->limit)
+    if (!copy || !thread || copy->at >= copy->end || copy->next >= copy->limit)
         return STOP;
-    copy->at += COPY_PAGE - offset;
-    __u64 *holes = &copy->thread->holes[page / 64], bit = 1ULL << page % 64;
+    __u64 start = copy->at, base = start & -(__u64)COPY_PAGE, page = start / COPY_PAGE % SPAN_PAGES;
+    copy->at = base + COPY_PAGE;
+    __u64 *holes = &thread->holes[page / 64], bit = 1ULL << page % 64;
     if (copy->is_own_stack && *holes & bit)
         return GO_ON;
     char *slot = find_slot(&slots, copy, copy->next);
@@ -106,50 +109,63 @@ static long copy_page(__u32 turn, struct copy *copy)
     if (!slot || !label)
         return STOP;
     copy->tried++;
-
-    // The verifier bounds an offset and a size each by itself, so one of them must be constant.
-    long failure = 0;
-    __u64 size = copy->end - start;
+    __u64 size = copy->end - base;
     barrier_var(size);
-    if (offset) {
-        failure = bpf_probe_read_user(slot, COPY_PAGE, (void *)(start - offset));
-        size = COPY_PAGE - offset;
-    } else {
-        size = size < COPY_PAGE ? size : COPY_PAGE;
-        failure = bpf_probe_read_user(slot, (__u32)size, (void *)start);
-    }
-    if (failure && !copy->is_own_stack)
-        return turn ? STOP : GO_ON; // the first page may hold only the red zone
-    if (failure) {
+    size = size < COPY_PAGE ? size : COPY_PAGE;
+    if (bpf_probe_read_user(slot, (__u32)size, (void *)base) == 0) {
+        label->start = start;
+        label->end = base + size;
+        copy->next++;
+    } else if (copy->is_own_stack) {
         *holes |= bit;
-        copy->thread->hole_count++;
-        return GO_ON;
+        thread->hole_count++;
+    } else if (turn) { // the first page may hold only the red zone
+        return STOP;
     }
-    label->start = start;
-    label->end = start + size;
-    copy->next++;
     return GO_ON;
 }
 
-// Returns whether it got to the end.
-static __noinline bool copy_range(struct copy *copy, __u64 end)
+struct copying {
+    struct copy *copy;
+    struct thread *thread;
+};
+
+static long take_turn(__u32 turn, const struct copying *copying)
 {
+    return copy_page(copying->copy, copying->thread, turn) ? STOP : GO_ON;
+}
+
+// Returns whether it got to the end.
+APART int copy_range(struct copy *copy, struct thread *thread, __u64 end)
+{
+    if (!copy || !thread)
+        return false;
     copy->end = end;
-    bpf_loop(SPAN_PAGES + 2, copy_page, copy, 0);
+    bpf_loop(SPAN_PAGES + 2, take_turn, &(struct copying){copy, thread}, 0);
     return copy->at >= end;
 }
 
-static long note_bottom(struct task_struct *task, struct vm_area_struct *mapping, __u64 *bottom)
+APART int forget_holes(struct thread *thread)
 {
-    *bottom = mapping->vm_start;
+    if (thread && thread->hole_count) {
+        __builtin_memset(thread->holes, 0, sizeof thread->holes);
+        thread->hole_count = 0;
+    }
     return 0;
 }
 
-static __always_inline void forget_holes(struct thread *thread)
+APART int review_holes(struct thread *thread)
 {
-    if (thread->hole_count)
-        __builtin_memset(thread->holes, 0, sizeof thread->holes);
-    thread->hole_count = 0;
+    if (!thread)
+        return 0;
+    const struct task_struct *task = bpf_get_current_task_btf();
+    __u64 faults = task->min_flt + task->maj_flt;
+    thread->retries -= thread->retries < RETRIES_PER_TICK ? thread->retries : RETRIES_PER_TICK;
+    if (faults == thread->faults || thread->retries >= MOST_RETRIES)
+        return 0;
+    thread->retries += thread->hole_count;
+    thread->faults = faults;
+    return forget_holes(thread);
 }
 
 static __always_inline void meet(struct thread *thread, __u64 tid, __u64 top)
@@ -162,9 +178,18 @@ static __always_inline void meet(struct thread *thread, __u64 tid, __u64 top)
     forget_holes(thread);
 }
 
-// Returns 0 for a stack that the program has made itself, such as a coroutine's.
-static __always_inline __u64 find_top(struct task_struct *task, struct thread *thread, __u64 sp)
+static long note_bottom(struct task_struct *task, struct vm_area_struct *mapping, __u64 *bottom)
 {
+    *bottom = mapping->vm_start;
+    return 0;
+}
+
+// Returns 0 for a stack that the program has made itself, such as a coroutine's.
+APART __u64 find_top(struct thread *thread, __u64 sp)
+{
+    if (!thread)
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
     __u64 top = task->mm->start_stack + sizeof top;
     if (top - sp < MAIN_STACK_GAP + task->mm->stack_vm * COPY_PAGE) {
         meet(thread, task->pid, top);
@@ -186,58 +211,57 @@ static __always_inline __u64 find_top(struct task_struct *task, struct thread *t
     return thread->bottom && sp >= thread->bottom ? top : 0;
 }
 
-static __always_inline void copy_far(struct copy *copy, __u64 sp, __u64 top)
+// Returns whether it has copied all the rest. Otherwise it keeps none of it.
+APART int copy_far(struct copy *copy, struct thread *thread, __u64 sp, __u64 top)
 {
-    struct thread *thread = copy->thread;
-    copy->is_over_budget = true;
-    if (thread->debt >= MOST_CREDIT || sp <= thread->too_deep || top - sp > COPY_LARGEST_SPAN)
-        return;
+    if (!copy || !thread || thread->debt >= MOST_CREDIT || sp <= thread->too_deep ||
+        top - sp > COPY_LARGEST_SPAN)
+        return false;
     // The ring's last quarter is kept for near copies: a sample that is cut is better than one that is lost.
     __u64 near_end = copy->next, largest = copy->head + copy->most_slots;
     __u64 room = copy->limit - copy->ring_slots / 4, began = bpf_ktime_get_ns();
-    copy->limit = (__s64)(room - largest) < 0 ? room : largest;
+    copy->limit = room < largest ? room : largest;
     copy->tried = 0;
-    copy->is_over_budget = !copy_range(copy, top);
-    if (copy->is_over_budget) {
-        if (copy->next == largest)
-            thread->too_deep = sp;
-        copy->next = near_end;
-    }
+    int is_whole = copy_range(copy, thread, top);
     __u64 taken = bpf_ktime_get_ns() - began, dearest = (copy->tried + 1) * DEAREST_PAGE;
     thread->debt += (__s64)(taken < dearest ? taken : dearest);
+    if (is_whole)
+        return true;
+    if (copy->next == largest)
+        thread->too_deep = sp;
+    copy->next = near_end;
+    return false;
 }
 
-static __always_inline void copy_stack(struct copy *copy, struct task_struct *task, __u64 sp)
+APART int copy_stack(struct copy *copy, struct thread *thread, __u64 sp)
 {
-    struct thread *thread = copy->thread;
-    __u64 top = find_top(task, thread, sp), near_end = (sp + COPY_NEAR_SIZE) & -(__u64)COPY_PAGE;
-    __u64 faults = task->min_flt + task->maj_flt;
-    thread->retries -= thread->retries < RETRIES_PER_TICK ? thread->retries : RETRIES_PER_TICK;
-    if (faults != thread->faults && thread->retries < MOST_RETRIES) {
-        thread->retries += thread->hole_count;
-        thread->faults = faults;
-        forget_holes(thread);
-    }
-    copy->is_own_stack = top;
+    if (!copy)
+        return 0;
+    __u64 top = find_top(thread, sp), near_end = (sp + COPY_NEAR_SIZE) & -(__u64)COPY_PAGE;
+    review_holes(thread);
+    copy->is_own_stack = top != 0;
     copy->at = sp - RED_ZONE;
-    if (copy_range(copy, top && top < near_end ? top : near_end) && top > near_end)
-        copy_far(copy, sp, top);
+    if (copy_range(copy, thread, top && top < near_end ? top : near_end) && top > near_end)
+        copy->is_over_budget = !copy_far(copy, thread, sp, top);
+    return 0;
 }
 
 static long find_signal_frame(__u32 turn, __u64 *state)
 {
     *state -= SIGNAL_STATE_ALIGNMENT;
-    return read_word(*state - SIGNAL_POINTER_BELOW_STATE) == *state;
+    return read_word(*state - SIGNAL_POINTER_BELOW_STATE) == *state ? STOP : GO_ON;
 }
 
 // Returns the stack pointer of the code that the signal interrupted, or 0.
-static __always_inline __u64 copy_signal_stack(struct copy *copy, __u64 sp, __u64 top)
+APART __u64 copy_signal_stack(struct copy *copy, struct thread *thread, __u64 sp, __u64 top)
 {
+    if (!copy)
+        return 0;
     copy->at = sp - RED_ZONE;
     __u64 state = top & -(__u64)SIGNAL_STATE_ALIGNMENT;
     long most = LARGEST_SIGNAL_STATE / SIGNAL_STATE_ALIGNMENT;
     bool is_near = top - sp <= COPY_NEAR_SIZE;
-    if (!copy_range(copy, is_near ? top : sp + COPY_NEAR_SIZE) || !is_near ||
+    if (!copy_range(copy, thread, is_near ? top : sp + COPY_NEAR_SIZE) || !is_near ||
         bpf_loop((__u32)most, find_signal_frame, &state, 0) == most)
         return 0;
     return read_word(state - SIGNAL_SP_BELOW_STATE);
@@ -262,8 +286,7 @@ int copy_at_tick(void *event)
     if (!ring || !thread || !task->mm)
         return KEEP_SAMPLE;
     __u64 ring_slots = ring->slot_count, head = ring->head, tail = *(volatile __u64 *)&ring->tail;
-    struct copy copy = {thread, cpu * ring_slots, ring_slots, ring->most_slots, head,
-                        head,   tail + ring_slots};
+    struct copy copy = {cpu * ring_slots, ring_slots, ring->most_slots, head, head, tail + ring_slots};
     struct copy_label *first = find_slot(&labels, &copy, head);
     if (!first || copy.limit - head < 2 * NEAR_SLOTS) {
         ring->refused++;
@@ -277,9 +300,9 @@ int copy_at_tick(void *event)
     __u64 sp = registers->sp;
     first->start = first->end = 0;
     if (sp - task->sas_ss_sp < task->sas_ss_size)
-        sp = copy_signal_stack(&copy, sp, task->sas_ss_sp + task->sas_ss_size);
+        sp = copy_signal_stack(&copy, thread, sp, task->sas_ss_sp + task->sas_ss_size);
     if (sp)
-        copy_stack(&copy, task, sp);
+        copy_stack(&copy, thread, sp);
 
     first->time = stamp(event);
     first->sp = registers->sp;
