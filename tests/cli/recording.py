@@ -2,6 +2,7 @@
 exact figures."""
 
 import os
+import re
 import time
 import unittest
 from pathlib import Path
@@ -38,10 +39,19 @@ def needs_root(test):
     return unittest.skipUnless(IS_ROOT, "needs root")(test)
 
 
+def can_load_bpf():
+    """Judged without asking wick, so that a program which the kernel rejects fails the tests."""
+    version = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return (version >= (5, 17) and Path("/sys/kernel/btf/vmlinux").exists() and int(status["CapEff"], 16) >> 21 & 1
+            and Path("/proc/self/uid_map").read_text().split() == ["0", "0", "4294967295"])
+
+
 class TestCase(harness.TestCase):
     """Records as an ordinary user, unless `ordinary` is False or the kernel lets only root record."""
 
     ordinary = True
+    recorder = None  # the best that works
 
     def setUp(self):
         super().setUp()
@@ -49,12 +59,15 @@ class TestCase(harness.TestCase):
             self.skipTest("this kernel has no perf events for ordinary users")
         if not self.ordinary and not IS_ROOT:
             self.skipTest("needs root")
+        if self.recorder == "bpf" and not can_load_bpf():
+            self.skipTest("needs CAP_SYS_ADMIN, and Linux 5.17 with BTF")
+        self.words = ["record", "--recorder", self.recorder] if self.recorder else ["record"]
 
     def record(self, *command, options=(), **keywords):
-        return self.wick("record", *options, "--", *command, ordinary=self.ordinary, **keywords)
+        return self.wick(*self.words, *options, "--", *command, ordinary=self.ordinary, **keywords)
 
     def start_recording(self, *command, options=(), **keywords):
-        return self.start_wick("record", *options, "--", *command, ordinary=self.ordinary, **keywords)
+        return self.start_wick(*self.words, *options, "--", *command, ordinary=self.ordinary, **keywords)
 
     def stacks(self, *arguments):
         """The stacks that were sampled, without the estimates."""

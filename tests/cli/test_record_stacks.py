@@ -42,7 +42,7 @@ class Stacks(recording.TestCase):
         self.record(truth(), "deep", 2)
         stacks = self.assert_whole(0.8)
         self.assertEqual(max(frames.count("descend") for frames in stacks), 2000)
-        self.assertGreater(self.info()["stacks"]["joined"], 0)
+        self.assertGreater(self.info()["stacks"]["exact" if self.recorder == "bpf" else "joined"], 0)
 
     def test_one_frame_of_a_megabyte(self):
         self.record(truth(), "fat")
@@ -170,7 +170,7 @@ class Stacks(recording.TestCase):
 
 
 class StacksAsRoot(Stacks):
-    ordinary = False
+    ordinary, recorder = False, "perf"
 
     def test_kernel_frames_follow_the_programs_own(self):
         self.record(scenes(), "half_in_kernel")
@@ -181,6 +181,10 @@ class StacksAsRoot(Stacks):
         command = harness.wick_command("record", "--", scenes(), "half_in_kernel")
         harness.check(harness.run([harness.compile_program("deny_call.c"), 321, *command], cwd=self.folder))
         self.assert_share(self.stacks(), 0.3, "read", "vfs_read_[k]")
+
+
+class StacksWithBpf(StacksAsRoot):
+    recorder = "bpf"
 
 
 class KernelTime(recording.TestCase):
