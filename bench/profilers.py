@@ -46,6 +46,9 @@ class Profiler(ABC):
     def lost(self, recording: Recording) -> int:
         """The samples that the profiler admits to having lost."""
 
+    def attacher(self, rate: int, path: Path, pid: int) -> Command:
+        return [*self.recorder(rate, path)[:-1], "-p", str(pid)]
+
     def record(self, command: Command, rate: int = RATE, watch_memory: bool = False) -> Recording:
         home = self.lab.home(self.ordinary)
         for old in home.glob("profile.*"):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import accuracy
+import attaching
 import cost
 import reading
 import viewing
@@ -26,6 +27,10 @@ RECORDING: dict[str, Section] = {
     "overhead": cost.overhead,
     "stall": cost.stall,
     "lost": cost.lost_samples,
+    "attach": attaching.first_sample,
+    "container": attaching.container,
+    "system": attaching.system_wide,
+    "throughput": attaching.throughput,
 }
 READING: dict[str, Section] = {
     "flame": reading.flame,
