@@ -19,7 +19,7 @@ from lab import ORDINARY_USER, ROOT, Command, Lab, Unavailable, find_program
 from profilers import RATE, Perf, Profiler, Samply, Wick
 from programs import PROGRAMS
 from session import Session, interleave, medians
-from stacks import Stacks
+from stacks import Stack, Stacks
 
 CORES = len(os.sched_getaffinity(0))
 LEVEL_SHARE = 0.5  # the points within which two shares count as the same
@@ -124,18 +124,15 @@ def make_root(lab: Lab, program: Path) -> Path:
     return root
 
 
-def named_percent(found: Stacks) -> float:
-    frames = Counter[bool]()
-    for stack, count in found.items():
-        for frame in stack:
-            frames["+0x" not in frame and not frame.startswith("[")] += count
-    return 100 * frames[True] / frames.total()
+def is_named(stack: Stack, function: str) -> bool:
+    """Whether both the program and the C library have names."""
+    return function in stack and any(stacks.CALLED_BY_ENTRY.fullmatch(frame) for frame in stack)
 
 
 def container(session: Session) -> None:
     lab = session.lab
     table = session.verdicts.table(
-        "Whole stacks and named frames in a container, recorded from the host, %",
+        "Whole stacks and named stacks in a container, recorded from the host, %",
         f"within {LEVEL_SHARE} points of those outside it",
         ["outside", "inside"],
     )
@@ -149,10 +146,10 @@ def container(session: Session) -> None:
         )
 
     commands = {
-        "truth split": lambda: [lab.workload("truth"), "split", "0.5" if lab.quick else "2"],
-        "sqlite3": lambda: PROGRAMS["sqlite3"](lab),
+        ("truth split", "main"): lambda: [lab.workload("truth"), "split", "1" if lab.quick else "3"],
+        ("sqlite3", "sqlite3_step"): lambda: PROGRAMS["sqlite3"](lab),
     }
-    for name, make_command in commands.items():
+    for (name, function), make_command in commands.items():
         with session.verdicts.attempt(name):
             program, *arguments = make_command()
             program = Path(program)
@@ -169,7 +166,7 @@ def container(session: Session) -> None:
             )
             pooled: dict[str, Stacks] = {place: sum(rounds, Counter()) for place, rounds in results.items()}
             whole = {place: stacks.percent(found, stacks.is_whole) for place, found in pooled.items()}
-            named = {place: named_percent(found) for place, found in pooled.items()}
+            named = {place: stacks.percent(found, lambda stack: is_named(stack, function)) for place, found in pooled.items()}
             for label, figures in ("whole", whole), ("named", named):
                 table.row(f"{name}, {label}", figures, [figures["inside"] >= figures["outside"] - LEVEL_SHARE])
 

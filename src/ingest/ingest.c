@@ -138,14 +138,27 @@ static bool will_exec(const struct ingest *ingest, uint32_t pid)
     return will_replace(ingest, pid, 0, 0);
 }
 
-static struct task_process *look_up_process(struct ingest *ingest, uint32_t pid)
+static bool read_name(uint32_t tid, char name[PROCESS_NAME_SIZE])
+{
+    if (!process_read_name(tid, name))
+        return false;
+    // /proc adds the latest job to a kernel worker's name, which is not that of its other samples.
+    if (strncmp(name, "kworker/", strlen("kworker/")) == 0 && name[strlen("kworker/")] != 'R')
+        name[strcspn(name, "-+")] = '\0';
+    return true;
+}
+
+static struct task_process *look_up_process(struct ingest *ingest, struct event_origin origin)
 {
     char short_name[PROCESS_NAME_SIZE];
-    AUTO_FREE char *executable = process_executable_name(pid);
-    const char *name = executable ? executable : process_read_name(pid, short_name) ? short_name : NULL;
-    struct task_process *process =
-        tasks_add_process(&ingest->tasks, pid, name && !will_exec(ingest, pid) ? name : "[unknown]");
+    AUTO_FREE char *executable = process_executable_name(origin.pid, true);
+    if (!executable) // its first thread may have ended
+        executable = process_executable_name(origin.tid, true);
+    const char *name = executable ? executable : read_name(origin.pid, short_name) ? short_name : NULL;
+    struct task_process *process = tasks_add_process(
+        &ingest->tasks, origin.pid, name && !will_exec(ingest, origin.pid) ? name : "[unknown]");
     process->known_from = NEVER_KNOWN;
+    process->has_no_executable = !executable;
     return process;
 }
 
@@ -160,8 +173,8 @@ static struct task_thread *thread_of(struct ingest *ingest, struct event_origin 
     char name[PROCESS_NAME_SIZE];
     struct task_process *process = tasks_find_process(tasks, origin.pid);
     if (!process)
-        process = look_up_process(ingest, origin.pid);
-    bool has_name = process_read_name(origin.tid, name) && !will_exec(ingest, origin.pid);
+        process = look_up_process(ingest, origin);
+    bool has_name = read_name(origin.tid, name) && !will_exec(ingest, origin.pid);
     return tasks_add_thread(tasks, process, origin.tid, has_name ? name : process->name);
 }
 
@@ -179,6 +192,7 @@ void ingest_fork(struct ingest *ingest, struct event_origin origin, uint32_t par
         address_space_copy(&process->space, &parent->process->space);
         process->root = file_root_share(parent->process->root);
         process->has_run = true;
+        process->has_no_executable = parent->process->has_no_executable;
         process->known_from = parent->process->known_from;
     }
     tasks_add_thread(&ingest->tasks, process, origin.tid, parent->name);
@@ -196,7 +210,10 @@ void ingest_exec(struct ingest *ingest, struct event_origin origin, const char *
 
 void ingest_rename(struct ingest *ingest, struct event_origin origin, const char *name)
 {
-    tasks_rename_thread(&ingest->tasks, thread_of(ingest, origin), name);
+    struct task_thread *thread = thread_of(ingest, origin);
+    tasks_rename_thread(&ingest->tasks, thread, name);
+    if (thread->process->has_no_executable && origin.tid == origin.pid)
+        tasks_rename_process(&ingest->tasks, thread->process, name);
 }
 
 void ingest_exit(struct ingest *ingest, struct event_origin origin)
@@ -249,8 +266,7 @@ static struct task_thread *relearn_process(struct ingest *ingest, struct event_o
     char name[PROCESS_NAME_SIZE];
     struct task_thread *thread = thread_of(ingest, origin);
     if (thread->process->known_from != NEVER_KNOWN && origin.tid == origin.pid &&
-        process_read_name(origin.tid, name) && strcmp(name, thread->name) != 0 &&
-        !will_exec(ingest, origin.pid)) {
+        read_name(origin.tid, name) && strcmp(name, thread->name) != 0 && !will_exec(ingest, origin.pid)) {
         ingest_exec(ingest, origin, name);
         thread = thread_of(ingest, origin);
     }

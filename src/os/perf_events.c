@@ -288,20 +288,16 @@ void perf_cpu_unwatch(struct perf_cpu *cpu, uint64_t id)
 
 void perf_events_stop(struct perf_events *events)
 {
-    VECTOR_EACH (cpu, &events->cpus)
-        VECTOR_EACH (watch, &cpu->watches) {
-            ioctl(watch->samples, PERF_EVENT_IOC_DISABLE, 0);
-            ioctl(watch->changes, PERF_EVENT_IOC_DISABLE, 0);
-        }
-}
-
-void perf_events_close(struct perf_events *events)
-{
     VECTOR_EACH (cpu, &events->cpus) {
         VECTOR_EACH (watch, &cpu->watches)
             close_watch(watch);
         VECTOR_FREE(&cpu->watches);
     }
+}
+
+void perf_events_close(struct perf_events *events)
+{
+    perf_events_stop(events);
     close_rings(events);
     VECTOR_FREE(&events->cpus);
 }

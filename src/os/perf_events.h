@@ -57,6 +57,7 @@ struct perf_events {
 // Makes the rings. A refusal's hint, here and below, names the setting and the command that mends it. Close
 // `*events` in either case.
 MUST_USE struct error *perf_events_open(const struct perf_request *request, struct perf_events *events);
+// Closes every watch, so that nothing of wick stays with the threads. The rings can still be read.
 void perf_events_stop(struct perf_events *events);
 void perf_events_close(struct perf_events *events);
 

@@ -122,17 +122,29 @@ bool process_read_name(uint32_t tid, char name[PROCESS_NAME_SIZE])
     return read_line(tid, "comm", name, PROCESS_NAME_SIZE);
 }
 
-char *process_executable_name(uint32_t pid)
+// Whether `name`, in the folder of the executable at `path`, is a link to it.
+static bool is_alias(uint32_t pid, const char *path, const char *name)
+{
+    AUTO_FREE char *executable = text_format("/proc/%" PRIu32 "/exe", pid);
+    AUTO_FREE char *alias =
+        text_format("/proc/%" PRIu32 "/root%.*s%s", pid, (int)(basename(path) - path), path, name);
+    struct stat one, other;
+    return !strchr(name, '/') && stat(executable, &one) == 0 && stat(alias, &other) == 0 &&
+           one.st_ino == other.st_ino && one.st_dev == other.st_dev;
+}
+
+char *process_executable_name(uint32_t pid, bool takes_alias)
 {
     static const char deleted[] = " (deleted)";
     AUTO_FREE char *link = text_format("/proc/%" PRIu32 "/exe", pid);
-    char path[PATH_MAX];
+    char path[PATH_MAX], kept[PROCESS_NAME_SIZE];
     ssize_t length = readlink(link, path, sizeof path - 1);
     if (length <= 0)
         return NULL;
     path[length] = '\0';
     if ((size_t)length >= sizeof deleted && strcmp(path + length - (sizeof deleted - 1), deleted) == 0)
         path[(size_t)length - (sizeof deleted - 1)] = '\0';
-    const char *slash = strrchr(path, '/');
-    return text_copy(slash ? slash + 1 : path);
+    const char *name = basename(path);
+    bool differs = takes_alias && process_read_name(pid, kept) && strncmp(kept, name, sizeof kept - 1) != 0;
+    return text_copy(differs && is_alias(pid, path, kept) ? kept : name);
 }

@@ -29,7 +29,8 @@ bool process_mapping_stamp(uint32_t pid, uint64_t start, uint64_t end, uint64_t 
 int64_t process_thread_cpu_time(uint32_t tid);
 
 // The file name of its executable, which the caller frees. NULL for a kernel thread, or without the right.
-MUST_USE char *process_executable_name(uint32_t pid);
+// `takes_alias` prefers a link beside it that the process was started by, such as python3 for python3.11.
+MUST_USE char *process_executable_name(uint32_t pid, bool takes_alias);
 
 enum { PROCESS_NAME_SIZE = 16 };
 // Returns false if the thread is gone.

@@ -132,7 +132,7 @@ static bool was_started_as(uint32_t pid, const char *name)
 
 bool process_is_named(uint32_t pid, const char *name)
 {
-    AUTO_FREE char *executable = process_executable_name(pid);
+    AUTO_FREE char *executable = process_executable_name(pid, false);
     return (executable && strcmp(executable, name) == 0) || was_started_as(pid, name);
 }
 

@@ -508,11 +508,7 @@ void perf_reader_finish(struct perf_reader *reader)
             meet_silent_runner(reader, cpu);
     // Stopping thousands of threads takes a while, in which the profile would favour the last.
     int64_t end = clock_now();
-    if (reader->attachment)
-        perf_reader_read(reader, end);
-    perf_events_stop(events);
-    if (!reader->attachment)
-        perf_reader_read(reader, end = clock_now());
+    perf_reader_read(reader, end);
     VECTOR_EACH (cpu, &events->cpus) {
         if (reader->wide)
             wide_ledger_lose_rest(reader->wide, (uint16_t)cpu->number, end, perf_cpu_time(cpu));
@@ -520,4 +516,5 @@ void perf_reader_finish(struct perf_reader *reader)
             ledger_lose_rest(&reader->ledger, (uint16_t)cpu->number, end, perf_cpu_time(cpu));
     }
     ledger_close(&reader->ledger, end);
+    perf_events_stop(events);
 }

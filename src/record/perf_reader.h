@@ -21,7 +21,7 @@ struct perf_activity {
 
 // Reads everything up to `now`, which was read from the clock before this call.
 struct perf_activity perf_reader_read(struct perf_reader *reader, int64_t now);
-// Stops the events, and reads and accounts for all that is left.
+// Reads and accounts for all that is left, and stops the events.
 void perf_reader_finish(struct perf_reader *reader);
 
 uint64_t perf_register_mask(const struct unwind_cpu *cpu);

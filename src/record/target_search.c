@@ -29,7 +29,7 @@ static char *name_of_user(uid_t user)
 
 static char *name_of_process(uint32_t pid)
 {
-    char *name = process_executable_name(pid), kept[PROCESS_NAME_SIZE];
+    char *name = process_executable_name(process_live_thread(pid), true), kept[PROCESS_NAME_SIZE];
     return name ? name : text_copy(process_read_name(pid, kept) ? kept : "process");
 }
 

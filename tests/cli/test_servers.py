@@ -51,7 +51,7 @@ class Servers(attaching.TestCase):
         server = self.serve("redis-server", "--port", 0, "--unixsocket", address, "--save", "")
         recording.wait_until(address.exists)
         load = ["redis-benchmark", "-s", address, "-q", "-n", 150000, "-P", 16, "-r", 10000, "-t", "set"]
-        self.assert_profiles([server.pid], load, Path(f"/proc/{server.pid}/exe").readlink().name, "aeMain")
+        self.assert_profiles([server.pid], load, "redis-server", "aeMain")
 
     def test_postgresql_whose_backends_are_born_later(self):
         programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
