@@ -2,6 +2,7 @@
 
 #include "base/index.h"
 #include "base/memory.h"
+#include "binary/file_root.h"
 #include "os/clock.h"
 #include "os/machine.h"
 
@@ -125,12 +126,22 @@ bool process_read_name(uint32_t tid, char name[PROCESS_NAME_SIZE])
 // Whether `name`, in the folder of the executable at `path`, is a link to it.
 static bool is_alias(uint32_t pid, const char *path, const char *name)
 {
+    AUTO_FREE char *root_link = text_format("/proc/%" PRIu32 "/root", pid);
+    int folder = strchr(name, '/') ? -1 : open(root_link, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return false;
+    struct file_root *root = file_root_create(folder, -1);
+    AUTO_FREE char *alias_path = text_format("%.*s%s", (int)(basename(path) - path), path, name);
+    int alias = file_root_locate(root, alias_path);
+    file_root_release(root);
+    if (alias < 0)
+        return false;
     AUTO_FREE char *executable = text_format("/proc/%" PRIu32 "/exe", pid);
-    AUTO_FREE char *alias =
-        text_format("/proc/%" PRIu32 "/root%.*s%s", pid, (int)(basename(path) - path), path, name);
     struct stat one, other;
-    return !strchr(name, '/') && stat(executable, &one) == 0 && stat(alias, &other) == 0 &&
-           one.st_ino == other.st_ino && one.st_dev == other.st_dev;
+    bool is_same = stat(executable, &one) == 0 && fstat(alias, &other) == 0 && one.st_ino == other.st_ino &&
+                   one.st_dev == other.st_dev;
+    close(alias);
+    return is_same;
 }
 
 char *process_executable_name(uint32_t pid, bool takes_alias)

@@ -150,7 +150,7 @@ void family_read_identity(struct family *family, struct member *member, int64_t 
         // The kernel cuts a name short, and the executable may have the rest.
         size_t length = PROCESS_NAME_SIZE - 1;
         AUTO_FREE char *whole =
-            strlen(identity.name) == length ? process_executable_name(process->pid) : NULL;
+            strlen(identity.name) == length ? process_executable_name(process->pid, false) : NULL;
         ingest_exec(family->ingest, origin,
                     whole && strncmp(whole, identity.name, length) == 0 ? whole : identity.name);
     } else if (is_renamed) {
