@@ -88,7 +88,8 @@ void roster_update(struct roster *roster, const struct query *query, const struc
     if (roster->is_taken && roster->measure == filter->measure)
         return;
     roster_free(roster);
-    *roster = (struct roster){.is_taken = true, .measure = filter->measure};
+    roster->is_taken = true;
+    roster->measure = filter->measure;
     AUTO_FREE double *class_weights = filter_class_weights(query, filter);
     AUTO_FREE double *thread_weights = NEW_ARRAY(double, query->profile->threads.count);
     AUTO_FREE double *cpu_weights = NEW_ARRAY(double, NO_CPU + 1);
@@ -109,4 +110,5 @@ void roster_free(struct roster *roster)
     VECTOR_FREE(&roster->threads);
     VECTOR_FREE(&roster->cpus);
     VECTOR_FREE(&roster->grouped);
+    roster->is_taken = false;
 }

@@ -89,9 +89,8 @@ static struct selected *acquire(struct request *request, size_t transform_count,
         if (strcmp(session->recent.items[i]->key, key) == 0 &&
             (!only_if_made || session->recent.items[i]->is_made))
             selected = remove_recent(session, i);
-    if (!selected && !only_if_made)
-        selected = selected_create(key);
-    if (selected) {
+    if (selected || !only_if_made) {
+        selected = selected ? selected : selected_create(key);
         selected->users++;
         VECTOR_PUSH(&session->recent, selected);
     }

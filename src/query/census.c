@@ -28,6 +28,7 @@ static inline uint32_t find_class(struct census *census, struct index *index, co
 
 static void classify_samples(struct census *census, const struct profile *profile)
 {
+    VECTOR_RESERVE(&census->classes, 1);
     struct index index = {0};
     index_reserve(&index, 2048); // sparse, so that a probe's first slot is nearly always the one
     for (size_t block = 0; block * CENSUS_BLOCK_SIZE < profile->samples.count; block++) {

@@ -76,7 +76,7 @@ static void add_block(const struct query *query, const struct chart_plan *plan, 
                       size_t block, struct column *columns)
 {
     const uint32_t *classes = query->census.class_of_sample;
-    size_t wanted[CENSUS_BLOCK_SIZE + 1], count = 0;
+    size_t wanted[CENSUS_BLOCK_SIZE + 1] = {0}, count = 0;
     for (size_t i = block * CENSUS_BLOCK_SIZE, end = block_end(query->profile, block); i < end; i++) {
         wanted[count] = i;
         count += class_weights[classes[i]] > 0;

@@ -31,10 +31,10 @@ static uint8_t *list_tones(const struct timeline_plan *plan)
     AUTO_FREE uint8_t *by_label = NEW_ARRAY(uint8_t, shape->labels.count);
     for (label_id id = 0; id < shape->labels.count; id++) {
         enum code_kind kind = shape->labels.items[id].kind;
-        by_label[id] = (kind == CODE_LIBRARY  ? SERIES_LIBRARY
-                        : kind == CODE_KERNEL ? SERIES_KERNEL
-                                              : SERIES_PROGRAM)
-                       << TONE_SERIES_SHIFT;
+        enum series series = kind == CODE_LIBRARY  ? SERIES_LIBRARY
+                             : kind == CODE_KERNEL ? SERIES_KERNEL
+                                                   : SERIES_PROGRAM;
+        by_label[id] = (uint8_t)(series << TONE_SERIES_SHIFT);
     }
     uint8_t *tones = NEW_ARRAY(uint8_t, shape->count);
     const uint8_t *marks = plan->lens->marks, *found = plan->found ? plan->found : tones;
