@@ -44,6 +44,9 @@ target_link_libraries(symbolize wick_core)
 add_executable(make_profile tests/drivers/make_profile.c)
 target_link_libraries(make_profile wick_core)
 
+add_executable(foreign_profile tests/drivers/foreign_profile.c)
+target_link_libraries(foreign_profile wick_core)
+
 add_executable(write_example tests/drivers/write_example.c)
 target_link_libraries(write_example wick_core)
 

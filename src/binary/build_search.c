@@ -55,14 +55,19 @@ static struct wanted_build *find_namesake(const struct build_search *search, con
     return find_name(search, name, dot && strcmp(dot, ".debug") == 0 ? (size_t)(dot - name) : strlen(name));
 }
 
-static void note_other_build(const struct wanted_build *build, const char *path, const struct debug_search *told)
+static void note_other_build(const struct wanted_build *build, const char *path,
+                             const struct debug_search *told)
 {
     if (build->id[0])
-        debug_search_note(told, "%s is from another build of %.255s and was not used. The profile needs build id %s.",
-                          path, build->name, build->id);
+        debug_search_note(
+            told, "%s is from another build of %.255s and was not used. The profile needs build id %s.", path,
+            build->name, build->id);
     else
-        debug_search_note(told, "%s was not used: %.255s was recorded without a build id, so nothing shows that they "
-                          "are the same build. Link it with -Wl,--build-id.", path, build->name);
+        debug_search_note(
+            told,
+            "%s was not used: %.255s was recorded without a build id, so nothing shows that they "
+            "are the same build. Link it with -Wl,--build-id.",
+            path, build->name);
 }
 
 // `told` is NULL for a file that merely lies in a folder, and most likely has nothing to do with the profile.
@@ -82,12 +87,16 @@ static void consider(struct build_search *search, const struct image *image, con
         build->found = text_copy(path);
         build->worth = worth_of(image);
     } else if (told && build && worth_of(image) == WORTH_NOTHING) {
-        debug_search_note(told, "%s is the right build, but is stripped. Give its debug file, or a copy with symbols.", path);
+        debug_search_note(
+            told, "%s is the right build, but is stripped. Give its debug file, or a copy with symbols.",
+            path);
     } else if (told && namesake) {
         note_other_build(namesake, path, told);
     } else if (told && !build) {
-        debug_search_note(told, "%s is from another build than any module of this profile, and was not used. "
-                          "'wick info' lists the build ids that are needed.", path);
+        debug_search_note(told,
+                          "%s is from another build than any module of this profile, and was not used. "
+                          "'wick info' lists the build ids that are needed.",
+                          path);
     } else if (namesake && !namesake->namesake) {
         namesake->namesake = text_copy(path);
     }
@@ -117,8 +126,10 @@ static bool try_usual_places(struct build_search *search, const char *folder)
             continue;
         char *places[] = {
             text_format("%s/.build-id/%.2s/%s.debug", folder, build->id, build->id + 2),
-            text_format("%s" SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", folder, build->id, build->id + 2),
-            path_climbs(build->path) ? NULL : text_format("%s/%s", folder, build->path + (build->path[0] == '/')),
+            text_format("%s" SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", folder, build->id,
+                        build->id + 2),
+            path_climbs(build->path) ? NULL
+                                     : text_format("%s/%s", folder, build->path + (build->path[0] == '/')),
         };
         for (size_t i = 0; i < COUNT_OF(places); free(places[i++]))
             if (places[i])
@@ -136,7 +147,8 @@ static void scan(struct build_search *search, const char *folder, const struct d
         if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
             try_file(search, entry->fts_path, NULL);
     if (entries == MOST_ENTRIES)
-        debug_search_note(told, "Only the first %d files in %s were searched. Give --symbols a smaller folder.",
+        debug_search_note(told,
+                          "Only the first %d files in %s were searched. Give --symbols a smaller folder.",
                           MOST_ENTRIES, folder);
     if (tree)
         fts_close(tree);

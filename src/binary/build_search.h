@@ -7,7 +7,7 @@
 enum build_worth { WORTH_NOTHING, WORTH_SYMBOLS, WORTH_DWARF };
 
 struct wanted_build {
-    const char *id;         // in hexadecimal, or "" for a binary that has none and so cannot be found
+    const char *id;          // in hexadecimal, or "" for a binary that has none and so cannot be found
     const char *name, *path; // of its binary; not trusted
 
     // The search's own.

@@ -208,7 +208,8 @@ static void try_search_paths(struct hunt *hunt, const char *name)
 
 struct image *debug_file_find(const struct image *image, const struct debug_search *search)
 {
-    struct hunt hunt = {.image = image, .search = search, .root = image_root(image), .build_id = image_build_id(image)};
+    struct hunt hunt = {
+        .image = image, .search = search, .root = image_root(image), .build_id = image_build_id(image)};
     struct cursor link = cursor_over(image_section(image, ".gnu_debuglink").bytes);
     const char *link_name = cursor_text(&link);
     cursor_take(&link, -link.position % 4);
@@ -261,7 +262,8 @@ bool debug_file_find_split(const struct image *image, const char *folder, const 
                            const struct debug_search *search, bool (*accept)(struct image *, void *),
                            void *context)
 {
-    struct hunt hunt = {.image = image, .search = search, .root = image_root(image), .accept = accept, .context = context};
+    struct hunt hunt = {
+        .image = image, .search = search, .root = image_root(image), .accept = accept, .context = context};
     AUTO_FREE char *own_folder = folder_of(image_path(image));
     if (folder)
         try_name_from(&hunt, folder, name);

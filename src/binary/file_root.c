@@ -105,7 +105,8 @@ int file_root_open(const struct file_root *root, const char *path)
     int handle = file_root_locate(root, path);
     if (handle < 0)
         return -1;
-    // Through the handle, since the name may by now be another file's. O_NONBLOCK spares the wait for a lease.
+    // Through the handle, since the name may by now be another file's. O_NONBLOCK spares the wait for a
+    // lease.
     AUTO_FREE char *same_file = path_of_descriptor(handle);
     bool is_plain = is_plain_file(handle);
     int descriptor = is_plain ? open(same_file, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;

@@ -45,14 +45,16 @@ void print_nameless(const struct sheet *sheet, const struct profile *profile)
         if (module - list.items < MOST_SHOWN)
             sheet_line(sheet, module == list.items ? "No names" : "", STYLE_YELLOW, "%s, %s%s",
                        module->path[0] ? module->path : module->name,
-                       module->build_id ? "build id " : "no build id", module->build_id ? module->build_id : "");
+                       module->build_id ? "build id " : "no build id",
+                       module->build_id ? module->build_id : "");
     }
     if (list.count > MOST_SHOWN)
         sheet_line(sheet, "", STYLE_PLAIN, "and %zu more, which --json lists", list.count - MOST_SHOWN);
     if (with_id)
-        sheet_line(sheet, "To get them", STYLE_PLAIN,
-                   "add --symbols PATH, a file or a folder with these builds' debug files or unstripped copies, "
-                   "or set DEBUGINFOD_URLS. 'wick export --symbols PATH -o named.wick' keeps the names.");
+        sheet_line(
+            sheet, "To get them", STYLE_PLAIN,
+            "add --symbols PATH, a file or a folder with these builds' debug files or unstripped copies, "
+            "or set DEBUGINFOD_URLS. 'wick export --symbols PATH -o named.wick' keeps the names.");
     if (with_id < list.count)
         sheet_line(sheet, with_id ? "" : "To get them", STYLE_PLAIN,
                    "Without a build id, record again with a copy that has symbols and that wick may read.");

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/sheet.h"
-#include "json/json.h"
 #include "profile/profile.h"
+#include "json/json.h"
 
 // Prints nothing if there is none.
 void print_nameless(const struct sheet *sheet, const struct profile *profile);

@@ -37,6 +37,7 @@ struct session {
     struct status_line status;
     int64_t status_time;
     int interrupts;  // requests to hurry
+    int patience;    // how many of them the wait for names puts up with
     int stop_signal; // job control wants wick stopped, which it does once the command has stopped
     bool must_end;   // a signal has asked wick to go away
 };
@@ -54,6 +55,8 @@ static void take_signals(struct session *session)
         session->must_end |= asks_to_end;
         if (number == SIGINT || (asks_to_end && (child->has_ended || !records_command(session))))
             session->interrupts++;
+        else if (number == session->signals.own)
+            recording_ask_to_save(session->recording);
         else if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
             session->stop_signal = number == SIGCONT ? 0 : number;
     }
@@ -85,6 +88,13 @@ static void pass_on_file(struct session *session)
 {
     record_view_add(&session->view, &session->file);
     record_outputs_stream(&session->outputs, &session->file);
+}
+
+static void write_saves(struct session *session)
+{
+    byte_buffer file = {0};
+    for (struct profile *save; (save = recording_take_save(session->recording, &file)); profile_destroy(save))
+        record_outputs_save(&session->outputs, save, &file);
 }
 
 static bool is_time_for_status(struct session *session)
@@ -120,6 +130,7 @@ static void sample(struct session *session)
     int64_t now = clock_now(), deadline = session->plan.duration ? now + session->plan.duration : INT64_MAX;
     session->status_time = status_line_is_possible() ? now + STATUS_DELAY : INT64_MAX;
     while (!is_over(session) && clock_now() < deadline) {
+        write_saves(session);
         recording_update(session->recording, &session->file);
         pass_on_file(session);
         if (is_time_for_status(session))
@@ -130,13 +141,25 @@ static void sample(struct session *session)
     recording_stop(session->recording, &session->file);
 }
 
+static bool keep_downloading(void *context, const char *progress)
+{
+    struct session *session = context;
+    pass_on_file(session);
+    take_signals(session);
+    AUTO_FREE char *text = text_format("wick: %s. Ctrl-C skips them.", progress);
+    status_line_draw(&session->status, text);
+    return session->interrupts <= session->patience;
+}
+
 static void wait_for_names(struct session *session)
 {
-    int interrupts = MIN(session->interrupts, 1);
-    for (;;) {
-        pass_on_file(session);
-        if (recording_is_named(session->recording) || session->interrupts > interrupts)
+    session->patience = MIN(session->interrupts, 1);
+    for (pass_on_file(session); session->interrupts <= session->patience; pass_on_file(session)) {
+        if (recording_is_named(session->recording)) {
+            recording_find_more_names(session->recording,
+                                      (struct download_watcher){keep_downloading, session}, &session->file);
             return;
+        }
         if (is_time_for_status(session))
             status_line_draw(&session->status,
                              "wick: reading names. Another Ctrl-C saves the profile without them.");
@@ -185,6 +208,9 @@ static void announce_target(const struct session *session)
     if (!records_command(session))
         print_note("recording %s%s", target->name,
                    session->plan.duration || session->command[0] ? "" : "; Ctrl-C ends it");
+    if (session->plan.request.last)
+        print_note("keeping the last %s; to save it, run: kill -USR2 %d",
+                   figure_weight((double)session->plan.request.last, UNIT_NANOSECONDS).text, getpid());
 }
 
 static int record(struct session *session)
@@ -195,6 +221,7 @@ static int record(struct session *session)
     if (session->interrupts)
         wait_for_command(session, clock_now() + GRACE);
     status_line_hide(&session->status);
+    write_saves(session);
     describe_end(session, saw_the_end);
 
     const struct profile *profile = recording_finish(session->recording, &session->file);
@@ -227,6 +254,7 @@ static struct error *prepare(struct session *session, const struct arguments *ar
     }
     TRY(record_view_start(&session->view, arguments, record_outputs_saved_path(&session->outputs)));
     TRY(signals_open(status_line_is_possible() ? STATUS_LINE_RESET : NULL, &session->signals));
+    session->signals.own = plan->request.last ? SIGUSR2 : 0;
     if (records_command(session))
         VECTOR_PUSH(&plan->target.pids, (uint32_t)session->child.pid);
     target_life_open(&plan->target, &session->life);

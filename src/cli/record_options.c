@@ -1,9 +1,7 @@
 #include "cli/record_options.h"
 
+#include "cli/symbols_option.h"
 #include "record/target_search.h"
-
-#include <errno.h>
-#include <unistd.h>
 
 #define LARGEST_BUFFER ((uint64_t)1 << 30)
 
@@ -72,9 +70,10 @@ struct error *record_plan_read(const struct arguments *arguments, struct record_
     TRY(arguments_duration(arguments, OPTION_DURATION, &plan->duration));
     if (arguments_has(arguments, OPTION_DURATION) && !plan->duration)
         return error_new(ERROR_USAGE, "--duration must be more than 0");
-    VECTOR_EACH (path, request->symbol_paths)
-        if (access(*path, F_OK) != 0)
-            return error_os(errno, "--symbols %s", *path);
+    TRY(arguments_duration(arguments, OPTION_LAST, &request->last));
+    if (arguments_has(arguments, OPTION_LAST) && !request->last)
+        return error_new(ERROR_USAGE, "--last must be more than 0");
+    TRY(symbols_check(arguments));
     size_t embedded;
     TRY(arguments_choice(arguments, OPTION_EMBED, &embedded));
     return read_target(arguments, &plan->target);

@@ -6,6 +6,9 @@
 #include "cli/sheet.h"
 #include "query/figures.h"
 
+#include <sys/stat.h>
+#include <time.h>
+
 static struct error *add_output(struct record_outputs *outputs, const char *path)
 {
     VECTOR_EACH (other, &outputs->list)
@@ -76,6 +79,58 @@ void record_outputs_finish(struct record_outputs *outputs, const struct profile 
         if (error)
             give_up(outputs, output, error);
     }
+}
+
+// A name that nothing has yet. A pipe or a device cannot hold several saves, so theirs get the usual name.
+static char *name_for_save(const struct record_output *output, const char *date)
+{
+    struct stat status;
+    bool is_stream = strcmp(output->path, "-") == 0 || strncmp(output->path, "/dev/fd/", 8) == 0 ||
+                     (output->file && output_file_is_standard(output->file)) ||
+                     (stat(output->path, &status) == 0 && !S_ISREG(status.st_mode));
+    const char *path = is_stream && !output->format ? DEFAULT_PROFILE : output->path;
+    const char *slash = strrchr(path, '/'), *dot = strrchr(slash ? slash : path, '.');
+    int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
+    char *name = text_format("%.*s-%s%s", stem, path, date, path + stem);
+    for (int copy = 2; lstat(name, &status) == 0; copy++) {
+        free(name);
+        name = text_format("%.*s-%s.%d%s", stem, path, date, copy, path + stem);
+    }
+    return name;
+}
+
+static struct error *write_save(const char *path, const struct export_format *format,
+                                const struct profile *profile, const byte_buffer *bytes)
+{
+    AUTO_OUTPUT_FILE struct output_file *file = NULL;
+    TRY(output_file_create(path, &file));
+    if (format)
+        return export_file_write(
+            file, format, &(struct export_request){.profile = profile, .selection = &(struct selection){0}});
+    TRY(output_file_write(file, bytes->items, bytes->count));
+    return output_file_finish(file);
+}
+
+void record_outputs_save(struct record_outputs *outputs, const struct profile *profile, byte_buffer *bytes)
+{
+    char date[32];
+    struct tm parts;
+    strftime(date, sizeof date, "%Y%m%d-%H%M%S", gmtime_r(&(time_t){time(NULL)}, &parts));
+    VECTOR_EACH (output, &outputs->list) {
+        AUTO_FREE char *path = name_for_save(output, date);
+        if (output->format && !profile->samples.count) {
+            print_note("%s is not written, since there are no samples", path);
+            continue;
+        }
+        struct error *error = write_save(path, output->format, profile, bytes);
+        outputs->has_failed |= error != NULL;
+        if (error)
+            print_failure(error);
+        else
+            print_note("saved the last %s as %s",
+                       figure_weight((double)profile->duration, UNIT_NANOSECONDS).text, path);
+    }
+    buffer_free(bytes);
 }
 
 const char *record_outputs_saved_path(const struct record_outputs *outputs)

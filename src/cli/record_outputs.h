@@ -20,6 +20,9 @@ MUST_USE struct error *record_outputs_open(struct record_outputs *outputs, const
 // Appends to the .wick files, which take their names with their first bytes. Empties `bytes`.
 void record_outputs_stream(struct record_outputs *outputs, byte_buffer *bytes);
 void record_outputs_finish(struct record_outputs *outputs, const struct profile *profile);
+// Writes a flight recorder's save beside each output, under a name with the date. `bytes` is its .wick file,
+// and is emptied.
+void record_outputs_save(struct record_outputs *outputs, const struct profile *profile, byte_buffer *bytes);
 // The first .wick file that is not standard output, or "-".
 const char *record_outputs_saved_path(const struct record_outputs *outputs);
 // Says what was written, and what to type next.

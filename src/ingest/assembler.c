@@ -4,23 +4,39 @@
 
 enum { MOST_NOTES_ON_UNREAD_MODULES = 5 };
 
-// Rows are added in the order of their numbers, so a number is also the row's id.
-static void add_tasks(struct profile *profile, const struct batch *batch)
+static void add_tasks(struct assembler *assembler, const struct batch *batch)
 {
+    struct profile *profile = assembler->profile;
     VECTOR_EACH (entry, &batch->processes) {
         struct process process = {entry->pid, profile_add_text(profile, entry->name)};
-        if (entry->number < profile->processes.count)
-            profile->processes.items[entry->number] = process;
-        else
-            profile_add_process(profile, process);
+        VECTOR_COVER(&assembler->process_ids, (size_t)entry->number + 1);
+        process_id *id = &assembler->process_ids.items[entry->number];
+        if (entry->is_new)
+            *id = profile_add_process(profile, process);
+        profile->processes.items[*id] = process;
     }
+    VECTOR_COVER(&assembler->thread_ids, 1);
     VECTOR_EACH (entry, &batch->threads) {
-        struct thread thread = {entry->tid, entry->process, profile_add_text(profile, entry->name)};
-        if (entry->number < profile->threads.count)
-            profile->threads.items[entry->number] = thread;
-        else
-            profile_add_thread(profile, thread);
+        struct thread thread = {entry->tid, assembler->process_ids.items[entry->process],
+                                profile_add_text(profile, entry->name)};
+        VECTOR_COVER(&assembler->thread_ids, (size_t)entry->number + 1);
+        VECTOR_COVER(&assembler->previous_stacks, ((size_t)entry->number + 1) * LANE_COUNT);
+        thread_id *id = &assembler->thread_ids.items[entry->number];
+        if (entry->is_new) {
+            *id = profile_add_thread(profile, thread);
+            memset(&assembler->previous_stacks.items[(size_t)entry->number * LANE_COUNT], 0,
+                   LANE_COUNT * sizeof(stack_id));
+        }
+        profile->threads.items[*id] = thread;
     }
+}
+
+module_id code_module_row(struct profile *profile, const struct code_module *module)
+{
+    struct module row = {.name = profile_add_text(profile, module->name), .kind = module->kind};
+    row.path = profile_add_text(profile, module->path);
+    row.build_id = profile_add_text(profile, module->identity);
+    return profile_add_module(profile, row);
 }
 
 static module_id add_module(struct assembler *assembler, const struct code_module *module)
@@ -30,10 +46,10 @@ static module_id add_module(struct assembler *assembler, const struct code_modul
         profile_add_note(profile, "%s. Its code has no names, and stacks may break there.", module->problem);
     else if (module->problem)
         profile_add_note(profile, "More files could not be read; wick info lists the modules without names.");
-    struct module row = {.name = profile_add_text(profile, module->name), .kind = module->kind};
-    row.path = profile_add_text(profile, module->path);
-    row.build_id = profile_add_text(profile, module->identity);
-    return profile_add_module(profile, row);
+    module_id id = code_module_row(profile, module);
+    VECTOR_COVER(&assembler->is_foreign, (size_t)id + 1);
+    assembler->is_foreign.items[id] |= module->is_foreign;
+    return id;
 }
 
 static frame_id add_frame(struct assembler *assembler, struct location location)
@@ -48,7 +64,7 @@ static frame_id add_frame(struct assembler *assembler, struct location location)
     frame_id frame = profile_add_frame(
         profile, (struct frame){.offset = location.offset, .module = assembler->module_ids.items[id]});
     if (frame == known_frames)
-        VECTOR_PUSH(&assembler->naming, {location.module, frame, location.offset});
+        VECTOR_PUSH(&assembler->naming, {location.module, location.offset, false});
     return frame;
 }
 
@@ -77,13 +93,13 @@ static stack_id add_stack(struct assembler *assembler, const struct batch_sample
 void assembler_add(struct assembler *assembler, const struct batch *batch)
 {
     struct profile *profile = assembler->profile;
-    add_tasks(profile, batch);
-    VECTOR_COVER(&assembler->previous_stacks, profile->threads.count * LANE_COUNT);
+    add_tasks(assembler, batch);
     size_t used = 0;
     VECTOR_EACH (entry, &batch->samples) {
         struct sample sample = entry->sample;
         sample.time = MAX(sample.time - assembler->start, 0);
         sample.measure = assembler->measure;
+        sample.thread = assembler->thread_ids.items[sample.thread];
         if (quality_meanings[sample.quality].grade == GRADE_NOT_SAMPLED)
             sample.stack = profile_add_root(profile, sample.quality);
         else
@@ -95,7 +111,7 @@ void assembler_add(struct assembler *assembler, const struct batch *batch)
         VECTOR_PUSH(&assembler->samples, sample);
     }
     VECTOR_EACH (module, &batch->retired) {
-        VECTOR_PUSH(&assembler->naming, {.module = *module});
+        VECTOR_PUSH(&assembler->naming, {.module = *module, .is_retirement = true});
         if ((*module)->unwind.id < assembler->module_ids.count)
             assembler->module_ids.items[(*module)->unwind.id] = 0;
     }
@@ -107,8 +123,45 @@ void assembler_add(struct assembler *assembler, const struct batch *batch)
                      "some processes may be misnamed. This happens when wick is stopped or starved of CPU.");
 }
 
+bool *assembler_foreign_modules(const struct assembler *assembler, const struct copier *copier)
+{
+    bool *is_foreign = NEW_ARRAY(bool, (copier ? copier->to : assembler->profile)->modules.count);
+    for (module_id id = 1; id < assembler->is_foreign.count; id++)
+        is_foreign[copier ? copier->modules[id] : id] = assembler->is_foreign.items[id];
+    return is_foreign;
+}
+
+void assembler_move(struct assembler *assembler, struct copier *copier)
+{
+    // The frames of open modules stay, which spares naming them again. They are no more than the code is.
+    const struct profile *from = copier->from;
+    AUTO_FREE bool *is_open = NEW_ARRAY(bool, from->modules.count);
+    VECTOR_EACH (id, &assembler->module_ids) {
+        is_open[*id] = *id != 0;
+        *id = copier_module(copier, *id);
+    }
+    for (frame_id id = 1; id < from->frames.count; id++)
+        if (is_open[from->frames.items[id].module])
+            copier_frame(copier, id);
+    VECTOR_EACH (id, &assembler->process_ids)
+        *id = copier_process(copier, *id);
+    VECTOR_EACH (id, &assembler->thread_ids)
+        *id = copier_thread(copier, *id);
+    VECTOR_EACH (id, &assembler->previous_stacks)
+        *id = copier_stack(copier, *id);
+    VECTOR_EACH (sample, &assembler->samples)
+        *sample = copier_sample(copier, *sample);
+    bool *is_foreign = assembler_foreign_modules(assembler, copier);
+    free(assembler->is_foreign.items);
+    assembler->is_foreign.items = is_foreign;
+    assembler->is_foreign.count = assembler->is_foreign.capacity = copier->to->modules.count;
+}
+
 void assembler_free(struct assembler *assembler)
 {
+    VECTOR_FREE(&assembler->process_ids);
+    VECTOR_FREE(&assembler->thread_ids);
+    VECTOR_FREE(&assembler->is_foreign);
     VECTOR_FREE(&assembler->samples);
     VECTOR_FREE(&assembler->naming);
     VECTOR_FREE(&assembler->module_ids);

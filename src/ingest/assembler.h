@@ -2,12 +2,13 @@
 #pragma once
 
 #include "ingest/batch.h"
+#include "profile/copier.h"
 
-// A frame that is new to the profile. Frame 0 instead says that the module has retired.
+// A frame that is new to the profile, or else word that its module has retired.
 struct naming_task {
     struct code_module *module;
-    frame_id frame;
     uint64_t offset;
+    bool is_retirement;
 };
 
 // Set the first three and leave the rest zero.
@@ -20,11 +21,21 @@ struct assembler {
     VECTOR(struct sample) samples;
     VECTOR(struct naming_task) naming;
 
-    u32_vector module_ids;      // by the module's own id
-    u32_vector previous_stacks; // by thread and lane
+    u32_vector module_ids;              // by the module's own id
+    u32_vector process_ids, thread_ids; // by number
+    u32_vector previous_stacks;         // by thread number and lane
+    VECTOR(bool) is_foreign;            // by the profile's module
     u32_vector moved_frames;
     uint32_t unread_modules;
 };
 
 void assembler_add(struct assembler *assembler, const struct batch *batch);
+// Copies what later batches may refer to, and from then on uses the new profile's ids.
+void assembler_move(struct assembler *assembler, struct copier *copier);
+// For each module of the profile, or of `copier`'s new one unless that is NULL: whether it is from another
+// root than wick's. The caller frees the array.
+MUST_USE bool *assembler_foreign_modules(const struct assembler *assembler, const struct copier *copier);
 void assembler_free(struct assembler *assembler);
+
+// The profile's row for a module.
+module_id code_module_row(struct profile *profile, const struct code_module *module);

@@ -12,15 +12,18 @@ struct location {
 
 typedef VECTOR(struct location) location_vector;
 
-// Processes and threads are numbered from 1 in the order of their first entries. A later entry renames one.
+// Processes and threads are numbered from 1. An entry that is not new renames one. The number of one that has
+// ended is used again, in a later batch than any that refers to it.
 struct batch_process {
     uint32_t number, pid;
     char *name; // the batch's own
+    bool is_new;
 };
 
 struct batch_thread {
     uint32_t number, tid, process;
     char name[PROCESS_NAME_SIZE];
+    bool is_new;
 };
 
 // Most of a stack is the same as in the thread's sample before, so only the change is passed on. Samples that

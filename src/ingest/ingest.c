@@ -7,6 +7,7 @@
 // Reading stacks may take a third of the time; the rings need the rest.
 enum { REST_PER_READING_TIME = 2, REST_PER_FRUITLESS_REREADING = 200 };
 
+#define NUMBER_REST SECOND     // a sampler may still be accounting for the time of a thread that has ended
 #define NEVER_KNOWN UINT64_MAX // as a process's `known_from`
 
 #define RELEARN_INTERVAL SECOND
@@ -20,7 +21,7 @@ struct ingest {
     struct held_stack held;
     location_vector stack, copied;        // being put together, outermost first
     VECTOR(struct task_thread *) watched; // those with cut samples of late
-    int64_t no_reading_before, retire_time;
+    int64_t no_reading_before, retire_time, recycle_time;
     uint64_t retirements;
     ingest_foresight *will_replace;
     void *foresight_context;
@@ -574,4 +575,9 @@ void ingest_swap_batch(struct ingest *ingest, struct batch *batch)
     struct batch gathered = ingest->batch;
     ingest->batch = *batch;
     *batch = gathered;
+    int64_t now = clock_now();
+    if (now >= ingest->recycle_time) {
+        tasks_recycle_numbers(&ingest->tasks);
+        ingest->recycle_time = now + NUMBER_REST;
+    }
 }

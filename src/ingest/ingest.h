@@ -57,7 +57,7 @@ void ingest_sample(struct ingest *ingest, const struct raw_sample *raw);
 // the second makes a sample of that once the thread has been let go. No other call may come between them.
 void ingest_walk_held(struct ingest *ingest, struct event_origin origin, const uint64_t *registers);
 void ingest_sample_held(struct ingest *ingest, struct event_origin origin, int64_t weight);
-// A number for the thread, which stays good after it has ended.
+// A number for the thread, which stays good for a second after it has ended, and may then be another's.
 uint32_t ingest_thread_number(struct ingest *ingest, struct event_origin origin);
 bool ingest_thread_is_alive(const struct ingest *ingest, uint32_t tid, uint32_t number);
 uint32_t ingest_find_thread(const struct ingest *ingest, uint32_t tid); // its number if alive, or 0

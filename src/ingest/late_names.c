@@ -38,8 +38,9 @@ static void list_wanted(struct job *job)
         if (job->late->is_second_search && !nameless[id])
             continue;
         const char *build_id = profile_text(profile, module->build_id);
-        size_t build = build_search_want(&job->search, is_build_id(build_id) ? build_id : "",
-                                         profile_text(profile, module->name), profile_text(profile, module->path));
+        size_t build =
+            build_search_want(&job->search, is_build_id(build_id) ? build_id : "",
+                              profile_text(profile, module->name), profile_text(profile, module->path));
         builds[id] = (uint32_t)build + 1;
         job->lacks_names[build] |= nameless[id] > 0;
     }
@@ -84,7 +85,8 @@ static bool improve(struct profile *profile, frame_id id, struct symbol_answer a
         if (!keeps_all || (answer.count == depth && (inner->line || !places->line)))
             return false;
         // Another of its aliases would split the function in two.
-        places[answer.count - 1].function = profile_text(profile, profile->functions.items[outer->function].name);
+        places[answer.count - 1].function =
+            profile_text(profile, profile->functions.items[outer->function].name);
     }
     site_id site = sites_add(profile, frame.module, answer);
     profile->frames.items[id].site = site;

@@ -1,5 +1,5 @@
-// Gives a profile that is already made the names, lines and inlined calls that it lacks, from files that match
-// its modules' build ids. The profile is not trusted, and nothing that it has is made worse.
+// Gives a profile that is already made the names, lines and inlined calls that it lacks, from files that
+// match its modules' build ids. The profile is not trusted, and nothing that it has is made worse.
 #pragma once
 
 #include "os/debuginfod.h"

@@ -64,7 +64,8 @@ static bool has_same_notes(const struct mapped_file *file, const struct image *i
         notes.size = MIN(notes.size, segment->file_size);
         if (!memory_equals(file->pid, file->mapping->start - address + segment->address, notes))
             return false;
-        compared += memmem(notes.data, notes.size, image_build_id(image).data, image_build_id(image).size) != NULL;
+        compared +=
+            memmem(notes.data, notes.size, image_build_id(image).data, image_build_id(image).size) != NULL;
     }
     return compared > 0;
 }
@@ -129,7 +130,8 @@ static void try_root(struct search *search, struct file_root *root)
 {
     const struct mapped_file *file = search->file;
     bool is_process_view = root == file->root;
-    if (!search->image)
+    // The next build can have the same code and other names.
+    if (!search->image && (!file->is_deleted || file->mapping->build_id.size))
         try_descriptor(search, file_root_open(root, file->mapping->path),
                        is_process_view && file->is_shared_with_host ? NULL : root, is_process_view);
 }
@@ -238,8 +240,8 @@ struct error *mapped_file_open(const struct mapped_file *file, struct image **ou
     }
     if (!search.image)
         return search.problem ? search.problem
-                              : error_new(ERROR_NOT_FOUND, "%s: unreadable, or gone before wick could open it",
-                                          mapping->path);
+                              : error_new(ERROR_NOT_FOUND,
+                                          "%s: unreadable, or gone before wick could open it", mapping->path);
     error_free(search.problem);
     *out = search.image;
     *identity = image_build_id(search.image).size

@@ -12,6 +12,7 @@ struct mapped_file {
     const struct process_mapping *mapping;
     struct file_root *root;            // the process's, as last seen
     const struct process_roots *roots; // where else it may have been
+    bool is_deleted;                   // whatever is at its path now is another file
     bool is_shared_with_host;          // wick's own root has the same file at that path
 };
 

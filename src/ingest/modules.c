@@ -147,7 +147,8 @@ static struct code_module *find_module(struct modules *modules, struct mapped_fi
 {
     struct code_module *module = find_known(modules, file.mapping, file.root);
     // Many services have a mount namespace of their own, and yet the host's files, which are read once.
-    file.is_shared_with_host = !module && file.root && file_root_adds_nothing(file.root, file.mapping->path) &&
+    file.is_shared_with_host = !module && file.root &&
+                               file_root_adds_nothing(file.root, file.mapping->path) &&
                                file_root_adds_nothing(file.root, SYSTEM_DEBUG_FOLDER);
     if (file.is_shared_with_host && (module = find_known(modules, file.mapping, NULL)) && !module->image)
         module = NULL;
@@ -164,8 +165,8 @@ static struct code_module *find_module(struct modules *modules, struct mapped_fi
     return module;
 }
 
-struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, struct file_root **root, int64_t time,
-                                  const struct process_mapping *mapping)
+struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, struct file_root **root,
+                                  int64_t time, const struct process_mapping *mapping)
 {
     static const char deleted[] = " (deleted)";
     AUTO_FREE char *path = text_copy(mapping->path);
@@ -179,7 +180,8 @@ struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, struct 
     bool is_file = path[0] == '/' && path[1] != '/' && strcmp(path, "/dev/zero") != 0;
     if (is_file)
         process_roots_update(&modules->roots, pid, root);
-    struct mapped_file wanted = {pid, time, &file, is_file ? *root : NULL, &modules->roots, false};
+    struct mapped_file wanted = {
+        pid, time, &file, is_file ? *root : NULL, &modules->roots, strlen(path) < length, false};
     struct code_module *module = is_file || is_own_vdso ? find_module(modules, wanted) : modules->anonymous;
     uint64_t address = mapping->offset;
     if (module->image && !image_code_address(module->image, mapping->offset, &address))

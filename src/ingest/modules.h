@@ -19,7 +19,7 @@ struct code_module {
     const char *name;
     char *identity; // the build id, or what stands for it; NULL without an image
     enum code_kind kind;
-    char *problem; // why a file has no image, or NULL
+    char *problem;   // why a file has no image, or NULL
     bool is_foreign; // the names of files inside it belong to another root than wick's
     struct image *image;
     atomic_bool is_released;
@@ -28,7 +28,7 @@ struct code_module {
     struct frame_tables tables;
     char *key;
     struct file_root *root; // that the key names
-    size_t users; // mappings
+    size_t users;           // mappings
     int64_t idle_since;
 };
 
@@ -48,8 +48,8 @@ void modules_free(struct modules *modules);
 
 // The module behind a mapping that `pid` made at `time`, and where it lies. Never fails: code that cannot be
 // read gets a module without an image. `*root` is the process's as last seen, and is brought up to date.
-struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, struct file_root **root, int64_t time,
-                                  const struct process_mapping *mapping);
+struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, struct file_root **root,
+                                  int64_t time, const struct process_mapping *mapping);
 
 // Gives up the modules that nothing has mapped for a while, and adds them to `retired`.
 void modules_retire(struct modules *modules, int64_t now, module_vector *retired);

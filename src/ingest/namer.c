@@ -67,8 +67,9 @@ static bool name_lot(struct namer *namer, const struct naming_task *tasks, size_
     pthread_mutex_lock(namer->lock);
     bool goes_on = !namer->is_abandoned;
     struct profile *profile = namer->profile;
+    // Rows are looked up by what they hold, since a flight recorder renumbers them.
+    module_id owner = goes_on ? code_module_row(profile, module) : 0;
     for (size_t i = 0, used = 0; goes_on && i < count; i++) {
-        module_id owner = profile->frames.items[tasks[i].frame].module;
         site_id site;
         if (symbolizer && !has_changed) {
             namer->answers.items[i].places = namer->places.items + used;
@@ -77,7 +78,7 @@ static bool name_lot(struct namer *namer, const struct naming_task *tasks, size_
         } else {
             site = add_module_site(profile, owner, module->name);
         }
-        profile->frames.items[tasks[i].frame].site = site;
+        profile_add_frame(profile, (struct frame){tasks[i].offset, owner, site});
     }
     if (goes_on && has_changed)
         profile_add_note(profile,
@@ -104,7 +105,8 @@ static int by_place(const void *left, const void *right)
     const struct naming_task *a = left, *b = right;
     if (a->module != b->module)
         return ORDER(a->module->unwind.id, b->module->unwind.id);
-    return !a->frame != !b->frame ? ORDER(!a->frame, !b->frame) : ORDER(a->offset, b->offset);
+    return a->is_retirement != b->is_retirement ? ORDER(a->is_retirement, b->is_retirement)
+                                                : ORDER(a->offset, b->offset);
 }
 
 static void run_tasks(struct namer *namer, task_vector *tasks)
@@ -113,12 +115,12 @@ static void run_tasks(struct namer *namer, task_vector *tasks)
     for (size_t first = 0, count; first < tasks->count; first += count) {
         const struct naming_task *lot = &tasks->items[first];
         count = 1;
-        if (!lot->frame) {
+        if (lot->is_retirement) {
             retire(namer, lot->module);
             continue;
         }
         while (count < LOT_SIZE && first + count < tasks->count && lot[count].module == lot->module &&
-               lot[count].frame)
+               !lot[count].is_retirement)
             count++;
         if (!name_lot(namer, lot, count))
             return;

@@ -44,6 +44,33 @@ static void table_free(struct task_table *table)
     index_free(&table->index);
 }
 
+static uint32_t pool_take(struct number_pool *pool)
+{
+    return pool->unused.count ? pool->unused.items[--pool->unused.count] : ++pool->highest;
+}
+
+static void pool_recycle(struct number_pool *pool)
+{
+    VECTOR_EACH (number, &pool->resting)
+        VECTOR_PUSH(&pool->unused, *number);
+    VECTOR_FREE(&pool->resting);
+    pool->resting = pool->ended;
+    pool->ended = (u32_vector){0};
+}
+
+static void pool_free(struct number_pool *pool)
+{
+    VECTOR_FREE(&pool->ended);
+    VECTOR_FREE(&pool->resting);
+    VECTOR_FREE(&pool->unused);
+}
+
+void tasks_recycle_numbers(struct tasks *tasks)
+{
+    pool_recycle(&tasks->process_numbers);
+    pool_recycle(&tasks->thread_numbers);
+}
+
 struct task_process *tasks_find_process(const struct tasks *tasks, uint32_t pid)
 {
     return table_find(&tasks->processes, pid);
@@ -59,7 +86,7 @@ void tasks_rename_process(struct tasks *tasks, struct task_process *process, con
     char *copy = text_copy(name);
     free(process->name);
     process->name = copy;
-    VECTOR_PUSH(&tasks->batch->processes, {process->number, process->pid, text_copy(copy)});
+    VECTOR_PUSH(&tasks->batch->processes, {process->number, process->pid, text_copy(copy), false});
 }
 
 void tasks_rename_thread(struct tasks *tasks, struct task_thread *thread, const char *name)
@@ -74,9 +101,10 @@ void tasks_rename_thread(struct tasks *tasks, struct task_thread *thread, const 
 struct task_process *tasks_add_process(struct tasks *tasks, uint32_t pid, const char *name)
 {
     struct task_process *process = NEW(struct task_process);
-    *process =
-        (struct task_process){.pid = pid, .number = ++tasks->process_count, .known_from = tasks->losses};
+    *process = (struct task_process){
+        .pid = pid, .number = pool_take(&tasks->process_numbers), .known_from = tasks->losses};
     tasks_rename_process(tasks, process, name);
+    VECTOR_LAST(&tasks->batch->processes).is_new = true;
     table_put(&tasks->processes, pid, process);
     return process;
 }
@@ -85,9 +113,11 @@ struct task_thread *tasks_add_thread(struct tasks *tasks, struct task_process *p
                                      const char *name)
 {
     struct task_thread *thread = NEW(struct task_thread);
-    *thread = (struct task_thread){.tid = tid, .number = ++tasks->thread_count, .process = process};
+    *thread =
+        (struct task_thread){.tid = tid, .number = pool_take(&tasks->thread_numbers), .process = process};
     process->thread_count++;
     tasks_rename_thread(tasks, thread, name);
+    VECTOR_LAST(&tasks->batch->threads).is_new = true;
     table_put(&tasks->threads, tid, thread);
     return thread;
 }
@@ -96,6 +126,7 @@ void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread)
 {
     struct task_process *process = thread->process;
     table_remove(&tasks->threads, thread->tid);
+    VECTOR_PUSH(&tasks->thread_numbers.ended, thread->number);
     joiner_free(&thread->joiner);
     for (size_t lane = 0; lane < LANE_COUNT; lane++)
         VECTOR_FREE(&thread->lanes[lane].stack);
@@ -104,6 +135,7 @@ void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread)
         return;
     if (tasks_find_process(tasks, process->pid) == process)
         table_remove(&tasks->processes, process->pid);
+    VECTOR_PUSH(&tasks->process_numbers.ended, process->number);
     address_space_clear(&process->space);
     file_root_release(process->root);
     free(process->name);
@@ -117,4 +149,6 @@ void tasks_free(struct tasks *tasks)
             tasks_remove_thread(tasks, entry->task);
     table_free(&tasks->threads);
     table_free(&tasks->processes);
+    pool_free(&tasks->process_numbers);
+    pool_free(&tasks->thread_numbers);
 }

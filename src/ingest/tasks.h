@@ -39,11 +39,17 @@ struct task_table {
     struct index index;
 };
 
+// Numbers are used again, so that what is kept by number does not grow with the length of a recording.
+struct number_pool {
+    uint32_t highest;
+    u32_vector ended, resting, unused;
+};
+
 // Zero but for `batch` is an empty set.
 struct tasks {
     struct batch *batch;
     struct task_table processes, threads;
-    uint32_t process_count, thread_count; // ever
+    struct number_pool process_numbers, thread_numbers;
     uint64_t losses;
 };
 
@@ -59,4 +65,6 @@ void tasks_rename_process(struct tasks *tasks, struct task_process *process, con
 void tasks_rename_thread(struct tasks *tasks, struct task_thread *thread, const char *name);
 // A process ends with its last thread.
 void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread);
+// Frees the numbers of those that had ended before the previous call.
+void tasks_recycle_numbers(struct tasks *tasks);
 void tasks_free(struct tasks *tasks);

@@ -10,11 +10,13 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#define FUNCTIONS(X)                                                                              \
-    X(debuginfod_, begin) X(debuginfod_, end) X(debuginfod_, find_debuginfo) X(debuginfod_, set_progressfn) \
-    X(debuginfod_, set_user_data) X(debuginfod_, get_user_data)
+#define FUNCTIONS(X)                                                                  \
+    X(debuginfod_, begin)                                                             \
+    X(debuginfod_, end) X(debuginfod_, find_debuginfo) X(debuginfod_, set_progressfn) \
+        X(debuginfod_, set_user_data) X(debuginfod_, get_user_data)
 
 enum { MOST_AT_ONCE = 8, MOST_REQUESTS = 1000, LONGEST_ID = 128 };
 enum { SECONDS_OF_SILENCE = 10, SECONDS_IN_ALL = 60 }; // the library's own are 90, and no limit
@@ -64,15 +66,35 @@ static int on_progress(debuginfod_client *client, long received, long total)
     return worker->errand->is_given_up;
 }
 
+// libdebuginfod 0.188 takes a download that was given up for a file that no server has, and leaves an empty
+// one in its cache so as not to ask again.
+static void forget_absence(const char *build_id)
+{
+    static const char *const caches[][2] = {{DEBUGINFOD_CACHE_PATH_ENV_VAR, "."},
+                                            {"XDG_CACHE_HOME", "debuginfod_client"},
+                                            {"HOME", ".cache/debuginfod_client"},
+                                            {"HOME", ".debuginfod_client_cache"}};
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
+        const char *folder = getenv(caches[i][0]);
+        AUTO_FREE char *path =
+            folder ? text_format("%s/%s/%s/debuginfo", folder, caches[i][1], build_id) : NULL;
+        struct stat status;
+        if (path && lstat(path, &status) == 0 && !status.st_size)
+            unlink(path);
+    }
+}
+
 // Returns the file's descriptor, or -1.
 static int fetch(struct worker *worker, debuginfod_client *client, const char *build_id, char **path)
 {
-    if (!is_build_id(build_id))
+    if (!is_build_id(build_id) || worker->errand->is_given_up)
         return -1;
     worker->received = 0;
     int result = library.find_debuginfo(client, (const unsigned char *)build_id, 0, path);
     worker->errand->heard_time = clock_now();
-    if (result < 0 && result != -ENOENT && !worker->errand->is_given_up)
+    if (result < 0 && worker->errand->is_given_up)
+        forget_absence(build_id);
+    else if (result < 0 && result != -ENOENT)
         worker->errand->failure = -result;
     return MAX(result, -1);
 }
@@ -118,10 +140,12 @@ static char *watch(const struct errand *errand, struct download_watcher watcher)
     for (int64_t now = began; errand->ended < errand->count; now = clock_now()) {
         if (now - errand->heard_time >= silence * SECOND)
             return text_format("it sent nothing for %" PRId64 " s. " DEBUGINFOD_TIMEOUT_ENV_VAR
-                               "=SECONDS sets that limit", silence);
+                               "=SECONDS sets that limit",
+                               silence);
         if (now - began >= in_all * SECOND)
             return text_format("it took more than %" PRId64 " s. " DEBUGINFOD_MAXTIME_ENV_VAR
-                               "=SECONDS sets that limit", in_all);
+                               "=SECONDS sets that limit",
+                               in_all);
         if (now >= report_time) {
             report_time = now + REPORT_INTERVAL;
             AUTO_FREE char *progress =
@@ -165,8 +189,8 @@ static void note_missing(const struct errand *errand, const char *reason, const 
         }
     AUTO_FREE char *others = missing > 1 ? text_format(" and %zu more", missing - 1) : text_copy("");
     if (first)
-        debug_search_note(search, "The debuginfod server gave no names for %.255s%s: %s.", first->label, others,
-                          reason);
+        debug_search_note(search, "The debuginfod server gave no names for %.255s%s: %s.", first->label,
+                          others, reason);
 }
 
 void debuginfod_download(struct download *downloads, size_t count, struct download_watcher watcher,
@@ -176,13 +200,15 @@ void debuginfod_download(struct download *downloads, size_t count, struct downlo
     if (!count)
         return;
     if (!SHARED_LIBRARY_LOAD(&library, DEBUGINFOD_SONAME, FUNCTIONS)) {
-        debug_search_note(&search, DEBUGINFOD_URLS_ENV_VAR " is set, but " DEBUGINFOD_SONAME
-                                   " is not installed, so no server was asked for names.");
+        debug_search_note(&search,
+                          DEBUGINFOD_URLS_ENV_VAR " is set, but " DEBUGINFOD_SONAME
+                                                  " is not installed, so no server was asked for names.");
         return;
     }
     if (count > MOST_REQUESTS)
         debug_search_note(&search, "debuginfod was asked about the first %d modules only.", MOST_REQUESTS);
-    struct errand errand = {.downloads = downloads, .count = MIN(count, MOST_REQUESTS), .heard_time = clock_now()};
+    struct errand errand = {
+        .downloads = downloads, .count = MIN(count, MOST_REQUESTS), .heard_time = clock_now()};
     struct worker workers[MOST_AT_ONCE];
     size_t started = start_workers(&errand, workers);
     AUTO_FREE char *reason = started ? watch(&errand, watcher) : NULL;

@@ -1,5 +1,5 @@
-// Downloads debug files from the servers in DEBUGINFOD_URLS, into libdebuginfod's cache. The library is loaded
-// only when there is something to ask for.
+// Downloads debug files from the servers in DEBUGINFOD_URLS, into libdebuginfod's cache. The library is
+// loaded only when there is something to ask for.
 #pragma once
 
 #include "binary/debug_file.h"

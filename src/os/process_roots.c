@@ -19,7 +19,8 @@ static bool identify(const char *folder, const char *mounts, struct root_identit
     return true;
 }
 
-static bool find_known(const struct process_roots *roots, struct root_identity identity, struct file_root **out)
+static bool find_known(const struct process_roots *roots, struct root_identity identity,
+                       struct file_root **out)
 {
     *out = NULL;
     VECTOR_EACH (known, &roots->known)

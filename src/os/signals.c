@@ -97,7 +97,7 @@ int signals_take(struct signals *signals, pid_t command)
     struct signalfd_siginfo info;
     while (read(signals->fd, &info, sizeof info) == sizeof info) {
         int number = (int)info.ssi_signo;
-        if (number == SIGCHLD)
+        if (number == SIGCHLD || number == signals->own)
             return number;
         // A command that signals its parent means that parent, not itself.
         if (command && !reached_the_group(signals, (uint8_t)number) && info.ssi_pid != (uint32_t)command)

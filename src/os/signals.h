@@ -13,6 +13,7 @@ struct signals {
     int fd; // readable when a signal waits
     pid_t witness;
     int line; // a socket to the witness
+    int own;  // a signal that is meant for wick and never passed on, or 0; the caller sets it
 };
 
 // Blocks the signals for the calling thread and those that it starts later. Should wick be killed before

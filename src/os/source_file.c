@@ -38,8 +38,9 @@ struct error *source_file_read(const char *path, size_t max_size, struct source_
 {
     int descriptor = file_root_open(NULL, path);
     if (descriptor < 0)
-        return errno == ENODEV ? error_new(ERROR_UNSUPPORTED, "cannot read %s: it is not a regular file", path)
-                               : error_os(errno, "cannot read %s", path);
+        return errno == ENODEV
+                   ? error_new(ERROR_UNSUPPORTED, "cannot read %s: it is not a regular file", path)
+                   : error_os(errno, "cannot read %s", path);
     struct error *error = read_file(descriptor, max_size, out);
     close(descriptor);
     return error_wrap(error, "cannot read %s", path);

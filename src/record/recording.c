@@ -1,5 +1,6 @@
 #include "record/recording.h"
 
+#include "ingest/late_names.h"
 #include "ingest/namer.h"
 #include "os/clock.h"
 #include "profile/builder.h"
@@ -7,11 +8,17 @@
 #include "record/description.h"
 #include "record/recorder.h"
 #include "record/sources.h"
+#include "record/stretch.h"
 
 #include <sys/eventfd.h>
 
 // With the waits for a verdict and for a batch, a sample is in the file within a second.
 #define FLUSH_INTERVAL (350 * MILLISECOND)
+// A save waits this long for its last samples, and at most that long for its names.
+#define SAVE_DELAY (600 * MILLISECOND)
+#define LONGEST_SAVE_DELAY (10 * SECOND)
+#define SHORTEST_FORGETTING_INTERVAL SECOND
+enum { MOST_WAITING_SAVES = 8 };
 
 struct recording {
     struct recorder *recorder;
@@ -27,6 +34,13 @@ struct recording {
     int64_t flush_time;
     bool is_stopped, wants_sources;
     int64_t start_date; // in seconds since 1970
+    const text_vector *symbol_paths;
+    bool wants_file;
+
+    // A flight recorder's. Times are the profile's.
+    int64_t last, forgetting_time;
+    VECTOR(int64_t) saves; // the ends of the stretches that were asked for
+    struct profile *final_save;
 };
 
 struct error *recording_create(const struct recording_request *request, struct recording **out)
@@ -50,7 +64,10 @@ struct error *recording_create(const struct recording_request *request, struct r
     struct measure cpu = {profile_add_text(profile, "cpu"), UNIT_NANOSECONDS, (double)period};
     recording->assembler = (struct assembler){
         .profile = profile, .measure = profile_add_measure(profile, cpu), .start = clock_now()};
-    recording->writer = request->wants_file ? file_writer_create(profile) : NULL;
+    recording->writer = request->wants_file && !request->last ? file_writer_create(profile) : NULL;
+    recording->wants_file = request->wants_file;
+    recording->symbol_paths = request->symbol_paths;
+    recording->last = request->last;
     recording->wants_sources = request->wants_sources;
     recording->start_date = time(NULL);
     *out = recording;
@@ -68,6 +85,8 @@ void recording_destroy(struct recording *recording)
     batch_free(&recording->batch);
     index_free(&recording->sums);
     profile_destroy(recording->profile);
+    profile_destroy(recording->final_save);
+    VECTOR_FREE(&recording->saves);
     free(recording);
 }
 
@@ -129,11 +148,26 @@ static void flush(struct recording *recording, byte_buffer *file)
     // A leftover or two make no profile: they would pass for a result where there is none.
     struct assembler *assembler = &recording->assembler;
     size_t count = has_a_result(recording) ? assembler->samples.count : 0;
-    for (size_t i = 0; i < count; i++)
-        add_to_sums(recording, &assembler->samples.items[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (recording->last)
+            VECTOR_PUSH(&recording->profile->samples, assembler->samples.items[i]);
+        else
+            add_to_sums(recording, &assembler->samples.items[i]);
+    }
     if (recording->writer)
         file_writer_add(recording->writer, assembler->samples.items, count, file);
     assembler->samples.count -= count;
+}
+
+// Forgetting copies all that is kept, so it is done only twice in each stretch's time.
+static void forget_old(struct recording *recording)
+{
+    int64_t now = recording->profile->duration;
+    if (now <= recording->last || now < recording->forgetting_time)
+        return;
+    int64_t earliest_end = recording->saves.count ? recording->saves.items[0] : now;
+    stretch_forget_before(&recording->assembler, earliest_end - recording->last);
+    recording->forgetting_time = now + MAX(recording->last / 2, SHORTEST_FORGETTING_INTERVAL);
 }
 
 void recording_update(struct recording *recording, byte_buffer *file)
@@ -150,6 +184,8 @@ void recording_update(struct recording *recording, byte_buffer *file)
     if (now >= recording->flush_time) {
         flush(recording, file);
         recording->flush_time = now + FLUSH_INTERVAL;
+        if (recording->last)
+            forget_old(recording);
     }
     pthread_mutex_unlock(&recording->lock);
 }
@@ -157,6 +193,41 @@ void recording_update(struct recording *recording, byte_buffer *file)
 struct recording_progress recording_progress(const struct recording *recording)
 {
     return recording->progress;
+}
+
+static struct profile *save_stretch(struct recording *recording, int64_t end, byte_buffer *file)
+{
+    AUTO_FREE bool *is_foreign = NULL;
+    pthread_mutex_lock(&recording->lock);
+    flush(recording, file);
+    struct profile *profile = stretch_cut(&recording->assembler, end, recording->last, &is_foreign);
+    pthread_mutex_unlock(&recording->lock);
+    if (recording->wants_sources)
+        sources_embed(profile, is_foreign, recording->start_date);
+    if (recording->wants_file) {
+        struct file_writer *writer = file_writer_create(profile);
+        file_writer_add(writer, profile->samples.items, profile->samples.count, file);
+        file_writer_end(writer, file);
+        file_writer_destroy(writer);
+    }
+    return profile;
+}
+
+void recording_ask_to_save(struct recording *recording)
+{
+    if (!recording->is_stopped && recording->saves.count < MOST_WAITING_SAVES)
+        VECTOR_PUSH(&recording->saves, clock_now() - recording->assembler.start);
+}
+
+struct profile *recording_take_save(struct recording *recording, byte_buffer *file)
+{
+    if (!recording->saves.count)
+        return NULL;
+    int64_t end = recording->saves.items[0], waited = recording->progress.elapsed - end;
+    if (!recording->is_stopped && waited < (recording_is_named(recording) ? SAVE_DELAY : LONGEST_SAVE_DELAY))
+        return NULL;
+    memmove(recording->saves.items, recording->saves.items + 1, --recording->saves.count * sizeof end);
+    return save_stretch(recording, end, file);
 }
 
 void recording_stop(struct recording *recording, byte_buffer *file)
@@ -178,6 +249,21 @@ bool recording_is_named(struct recording *recording)
     return is_named;
 }
 
+// The namer is idle, and so leaves the profile alone.
+void recording_find_more_names(struct recording *recording, struct download_watcher watcher,
+                               byte_buffer *file)
+{
+    if (debuginfod_is_set())
+        flush(recording, file);
+    struct late_names late = {.paths = recording->symbol_paths, .is_second_search = true, .watcher = watcher};
+    late_names_add(&late, recording->profile);
+    for (size_t i = 0; recording->writer && i < late.changed.count; i++)
+        file_writer_rename(recording->writer, late.changed.items[i]);
+    VECTOR_EACH (note, &late.notes)
+        profile_add_note(recording->profile, "%s", *note);
+    late_names_free(&late);
+}
+
 void recording_set_fact(struct recording *recording, const char *key, const char *value)
 {
     pthread_mutex_lock(&recording->lock);
@@ -187,6 +273,8 @@ void recording_set_fact(struct recording *recording, const char *key, const char
 
 void recording_check_total(struct recording *recording, int64_t cpu_time)
 {
+    if (recording->last && recording->progress.elapsed > recording->last)
+        return; // nothing says which stretch the missing time was in
     pthread_mutex_lock(&recording->lock);
     describe_omissions(recording->profile, recording->sampler->kind, cpu_time, recording->progress.cpu_time,
                        recorder_survivors(recording->recorder));
@@ -204,9 +292,12 @@ const struct profile *recording_finish(struct recording *recording, byte_buffer 
     namer_abandon(recording->namer);
     pthread_mutex_unlock(&recording->lock);
 
+    if (recording->last)
+        return recording->final_save = save_stretch(recording, profile->duration, file);
     flush(recording, file);
+    AUTO_FREE bool *is_foreign = assembler_foreign_modules(&recording->assembler, NULL);
     if (recording->wants_sources)
-        sources_embed(profile, recording->start_date);
+        sources_embed(profile, is_foreign, recording->start_date);
     if (recording->writer)
         file_writer_end(recording->writer, file);
     profile->has_times = false;

@@ -2,11 +2,13 @@
 // runs the event loop and does the writing; one thread uses a recording.
 //
 // The file gets every sample. The profile in memory sums them by thread and stack, and has no times, so that
-// it grows with the distinct stacks and not with the length of the run.
+// it grows with the distinct stacks and not with the length of the run. A flight recorder instead keeps the
+// latest samples in memory, with their times, and makes files only of what it is asked to save.
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "os/debuginfod.h"
 #include "record/sampler.h"
 
 struct recording;
@@ -16,6 +18,7 @@ struct recording_request {
     struct sampler_request sampling;
     const text_vector *symbol_paths; // borrowed
     char *const *command;
+    int64_t last; // how long a stretch a flight recorder keeps; 0 for an ordinary recording
     bool wants_file, wants_sources;
 };
 
@@ -33,9 +36,19 @@ int recording_fd(const struct recording *recording);
 void recording_update(struct recording *recording, byte_buffer *file);
 struct recording_progress recording_progress(const struct recording *recording);
 
+// Asks a flight recorder to save the stretch that ends now.
+void recording_ask_to_save(struct recording *recording);
+// The next such stretch, once its last samples and its names are in, or NULL. The caller owns it. Its whole
+// file is appended to `file`.
+MUST_USE struct profile *recording_take_save(struct recording *recording, byte_buffer *file);
+
 // Ends the sampling. Names may still be on their way.
 void recording_stop(struct recording *recording, byte_buffer *file);
 bool recording_is_named(struct recording *recording);
+// Once it is named, looks further for what has no name: by build id in the symbol paths, and at debuginfod.
+// All that is known already is first appended to `file`, for `watcher` to pass on.
+void recording_find_more_names(struct recording *recording, struct download_watcher watcher,
+                               byte_buffer *file);
 
 void recording_set_fact(struct recording *recording, const char *key, const char *value);
 // For a command that was recorded to its end, having used `cpu_time`: notes what the profile leaves out.

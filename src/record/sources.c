@@ -5,11 +5,18 @@
 
 #define MAX_TOTAL_SIZE (256 * MIB)
 
-void sources_embed(struct profile *profile, int64_t start_date)
+void sources_embed(struct profile *profile, const bool *is_foreign, int64_t start_date)
 {
+    bool has_foreign = false;
     AUTO_FREE bool *is_named = NEW_ARRAY(bool, profile->strings.count);
-    VECTOR_EACH (site, &profile->sites)
-        is_named[site->file] = true;
+    VECTOR_EACH (site, &profile->sites) {
+        if (!is_foreign[profile->functions.items[site->function].module])
+            is_named[site->file] = true;
+        else if (site->file)
+            has_foreign = true;
+    }
+    if (has_foreign)
+        profile_add_note(profile, "The sources of programs in a container or chroot were not embedded.");
     size_t named = 0, changed = 0, room = MAX_TOTAL_SIZE;
     for (string_id path = 1; path < profile->strings.count; path++) {
         if (!is_named[path])
