@@ -6,7 +6,7 @@ from collections.abc import Callable
 from lab import Command
 from profilers import Profiler, Recording, Samply, Wick
 from programs import PROGRAMS
-from session import Session, medians
+from session import Figures, Session, medians
 
 COSTS: dict[str, Callable[[Recording], float]] = {
     "The profiler's own CPU time, ms": lambda recording: recording.run.own_cpu * 1e3,
@@ -35,23 +35,35 @@ def overhead(session: Session) -> None:
             table.row(name, figures | ratios, [ratios["× samply"] <= 0.5] if "× samply" in ratios else [])
 
 
+def stall_sizes(session: Session) -> tuple[int, ...]:
+    return STALL_KILOBYTES[::2] if session.lab.quick else STALL_KILOBYTES
+
+
+def median_gaps(session: Session, kilobytes: int) -> Figures:
+    # Each frame has about 32 bytes of its own beside its array.
+    seconds = "0.3" if session.lab.quick else "1"
+    command: Command = [session.lab.workload("stall"), str(kilobytes * 4), "224", seconds]
+    return medians(
+        session.compare(lambda profiler: profiler.record(command, rate=4000)),
+        lambda recording: recording.run.truths()["median_gap_us"],
+    )
+
+
+def allowed_gap(peers_gap: float, kilobytes: int) -> float:
+    return peers_gap * LEVEL_TIME + 0.1 * max(0, kilobytes - 32)
+
+
 def stall(session: Session) -> None:
-    program = session.lab.workload("stall")
     table = session.verdicts.table(
         "Time that a sample takes from the program, µs",
         f"at most {LEVEL_TIME} × samply's, plus 0.1 for each KB of stack above 32",
         [*session.names, "allowed"],
     )
-    for kilobytes in STALL_KILOBYTES[::2] if session.lab.quick else STALL_KILOBYTES:
-        # Each frame has about 32 bytes of its own beside its array.
-        command: Command = [program, str(kilobytes * 4), "224", "0.3" if session.lab.quick else "1"]
-        gaps = medians(
-            session.compare(lambda profiler: profiler.record(command, rate=4000)),
-            lambda recording: recording.run.truths()["median_gap_us"],
-        )
+    for kilobytes in stall_sizes(session):
+        gaps = median_gaps(session, kilobytes)
         checks = []
         if Samply.name in gaps:
-            gaps["allowed"] = gaps[Samply.name] * LEVEL_TIME + 0.1 * max(0, kilobytes - 32)
+            gaps["allowed"] = allowed_gap(gaps[Samply.name], kilobytes)
             checks = [gap <= gaps["allowed"] for gap in session.wicks(gaps)]
         table.row(f"{kilobytes} KB of stack", gaps, checks)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import accuracy
 import attaching
 import cost
+import exactness
 import reading
 import viewing
 from lab import PROGRAMS, ROOT, Lab
@@ -24,6 +25,7 @@ RECORDING: dict[str, Section] = {
     "stacks": accuracy.whole_stacks,
     "turns": accuracy.turns,
     "shares": accuracy.shares,
+    "bpf": exactness.bpf,
     "overhead": cost.overhead,
     "stall": cost.stall,
     "lost": cost.lost_samples,

@@ -43,8 +43,9 @@ def can_load_bpf():
     """Judged without asking wick, so that a program which the kernel rejects fails the tests."""
     version = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return (version >= (5, 17) and Path("/sys/kernel/btf/vmlinux").exists() and int(status["CapEff"], 16) >> 21 & 1
-            and Path("/proc/self/uid_map").read_text().split() == ["0", "0", "4294967295"])
+    is_admin = int(status["CapEff"], 16) >> 21 & 1
+    is_outermost = Path("/proc/self/uid_map").read_text().split() == ["0", "0", "4294967295"]
+    return version >= (5, 17) and Path("/sys/kernel/btf/vmlinux").exists() and is_admin and is_outermost
 
 
 class TestCase(harness.TestCase):

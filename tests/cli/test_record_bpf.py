@@ -47,7 +47,8 @@ class Exact(Case):
             with self.subTest(turn=turn):
                 self.record(harness.compile_program("turns.c"), turn, turn, 0.6, options=["-F", 2000])
                 for frames in self.assert_exact():
-                    self.assertFalse(in_order(frames, "caller_a", "leaf_b") or in_order(frames, "caller_b", "leaf_a"))
+                    self.assertFalse(in_order(frames, "caller_a", "leaf_b"))
+                    self.assertFalse(in_order(frames, "caller_b", "leaf_a"))
 
     def test_a_hole_in_every_frame(self):
         self.record(layouts(), "sparse")
@@ -100,7 +101,8 @@ class Limits(Case):
         return told / info["samples"]
 
     def test_a_stack_too_large_to_copy_is_joined(self):
-        self.assertGreater(self.assert_left_to_the_joiner(self.record(layouts(), "large", 7000).stderr, 7000), 0.8)
+        summary = self.record(layouts(), "large", 7000).stderr
+        self.assertGreater(self.assert_left_to_the_joiner(summary, 7000), 0.8)
 
     def test_a_stack_too_dear_to_copy_every_time_is_joined(self):
         # No machine copies 900 KB in the 10 µs that each tick earns.

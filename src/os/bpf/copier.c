@@ -191,7 +191,7 @@ APART __u64 find_top(struct thread *thread, __u64 sp)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
     __u64 top = task->mm->start_stack + sizeof top;
-    if (top - sp < MAIN_STACK_GAP + task->mm->stack_vm * COPY_PAGE) {
+    if (top - sp < MAIN_STACK_GAP || top - sp < task->mm->stack_vm * COPY_PAGE) {
         meet(thread, task->pid, top);
         return top;
     }
