@@ -187,6 +187,7 @@ static struct error *show(const struct request *request, const struct selection 
     if (request->callers_of) {
         TRY(functions_named(answer, "--callers", request->callers_of, selection->place, &matches));
         callers = callers_find(answer, matches);
+        table_sort(&callers.callees);
         report.table = &callers.direct;
         report.callees = &callers.callees;
         report.total = callers.direct.total;

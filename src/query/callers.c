@@ -32,52 +32,58 @@ struct error *functions_named(const struct answer *answer, const char *option, c
                                 option, name, place ? " --in " : "", place ? place : ""));
 }
 
-// A table of functions being filled.
+// By pair of labels. The first pair is the root's, and stands for no caller.
 struct tally {
-    struct table *table;
-    u32_vector row_of_function; // one more than the row's place, or 0
+    double as_caller, as_any_caller, as_callee;
+    node_id counted_until;
+    bool is_callee, is_process;
 };
 
-static uint32_t tally_row(struct tally *tally, const struct call_label *label)
+static void tally_calls(const struct answer_source *source, const uint8_t *found, struct tally *tallies)
 {
-    VECTOR_COVER(&tally->row_of_function, (size_t)label->function + 1);
-    uint32_t *row = &tally->row_of_function.items[label->function];
-    if (!*row) {
-        VECTOR_PUSH(&tally->table->rows, {.name = label->name, .label = label});
-        *row = (uint32_t)tally->table->rows.count;
+    const struct lens *lens = &source->lens;
+    const struct shape *shape = lens->shape;
+    for (node_id id = 1; id < shape->count; id++) {
+        double total = found[id] & FOUND_HERE ? source_total(source, id) : 0;
+        if (total <= 0)
+            continue;
+        struct tally *caller = &tallies[shape->label[lens->above[id]] / 2];
+        struct tally *callee = &tallies[lens_label(lens, id) / 2];
+        caller = caller->is_process ? tallies : caller;
+        callee->is_callee = true;
+        if (id >= caller->counted_until) {
+            caller->counted_until = lens_shows(lens, id) ? shape->end[id] : id;
+            caller->as_any_caller += total;
+        }
+        if (found[id] & FOUND_FIRST) {
+            caller->as_caller += total;
+            callee->as_callee += total;
+        }
     }
-    return *row - 1;
 }
 
 struct callers callers_find(const struct answer *answer, const bool *matches)
 {
-    const struct lens *lens = &answer->source->lens;
-    const struct shape *shape = lens->shape;
+    const struct shape *shape = answer->source->lens.shape;
+    size_t count = shape->labels.count / 2;
+    AUTO_FREE uint8_t *found = lens_find_labels(&answer->source->lens, matches);
+    AUTO_FREE struct tally *tallies = NEW_ARRAY(struct tally, count);
+    for (size_t pair = 0; pair < count; pair++)
+        tallies[pair].is_process = shape->labels.items[2 * pair].is_process;
+    tally_calls(answer->source, found, tallies);
+
     struct callers callers = {0};
-    struct tally direct = {.table = &callers.direct}, callees = {.table = &callers.callees};
-    AUTO_FREE uint8_t *found = lens_find_labels(lens, matches);
-    AUTO_FREE node_id *counted_until = NEW_ARRAY(node_id, shape->labels.count); // by caller's row
-    for (node_id id = 1; id < shape->count; id++) {
-        double total = found[id] & FOUND_HERE ? source_total(answer->source, id) : 0;
-        if (total <= 0)
-            continue;
-        const struct call_label *caller = &shape->labels.items[shape->label[lens->above[id]]];
-        uint32_t row = tally_row(&direct, lens->above[id] && !caller->is_process ? caller : &no_caller);
-        uint32_t callee = tally_row(&callees, &shape->labels.items[lens_label(lens, id)]);
-        if (id >= counted_until[row]) {
-            counted_until[row] = lens_shows(lens, id) ? shape->end[id] : id;
-            callers.direct.rows.items[row].total += total;
-        }
-        if (found[id] & FOUND_FIRST) {
-            callers.direct.rows.items[row].self += total;
-            callers.callees.rows.items[callee].self += total;
-            callers.callees.total = callers.direct.total += total;
-        }
+    for (size_t pair = 0; pair < count; pair++) {
+        const struct call_label *label = pair ? &shape->labels.items[2 * pair] : &no_caller;
+        const struct tally *tally = &tallies[pair];
+        if (tally->as_any_caller > 0)
+            VECTOR_PUSH(&callers.direct.rows,
+                        {label->name, tally->as_caller, tally->as_any_caller, .label = label});
+        if (tally->is_callee)
+            VECTOR_PUSH(&callers.callees.rows, {label->name, tally->as_callee, .label = label});
+        callers.callees.total = callers.direct.total += tally->as_caller;
     }
-    VECTOR_FREE(&direct.row_of_function);
-    VECTOR_FREE(&callees.row_of_function);
     table_sort(&callers.direct);
-    table_sort(&callers.callees);
     return callers;
 }
 

@@ -5,7 +5,7 @@
 
 // Borrows the answer's query.
 struct callers {
-    // The functions meant, largest first; each one's self weight is what is charged to it.
+    // The functions meant, in no order; each one's self weight is what is charged to it.
     struct table callees;
     // The direct callers. A row's self is the weight that entered through it; its total also counts the
     // stacks in which it calls the function again further in. The table's total is the function's.
