@@ -45,7 +45,7 @@ def in_cgroup(folder, *command):
 
 
 class TestCase(recording.TestCase):
-    options = ("--recorder", "perf")
+    recorder = "perf"
 
     def start(self, *command, ordinary=None, ready=True, **options):
         """Starts a program, which is killed with its process group when the test ends."""
@@ -68,11 +68,11 @@ class TestCase(recording.TestCase):
         return Path(shutil.copy(running(), self.folder / name.format(secrets.token_hex(4))))
 
     def attach(self, *arguments, **keywords):
-        return self.wick("record", *self.options, *arguments, ordinary=self.ordinary, **keywords)
+        return self.wick(*self.words, *arguments, ordinary=self.ordinary, **keywords)
 
     def start_attached(self, *arguments, **keywords):
         """Returns once the recording has begun."""
-        wick = self.start_wick("record", *self.options, *arguments, ordinary=self.ordinary, **keywords)
+        wick = self.start_wick(*self.words, *arguments, ordinary=self.ordinary, **keywords)
         said = ""
         for line in wick.stderr:
             if line.startswith("wick: recording"):
@@ -94,7 +94,7 @@ class TestCase(recording.TestCase):
 
     def script(self, text, *arguments, prefix=(), status=0, ordinary=False):
         """Runs shell commands in which `record` is wick record."""
-        start = f'record() {{ "$WICK" record {" ".join(self.options)} "$@"; }}\n'
+        start = f'record() {{ "$WICK" {" ".join(self.words)} "$@"; }}\n'
         return harness.check(harness.run([*prefix, "sh", "-ec", start + text, "sh", *arguments], cwd=self.folder,
                                          ordinary=ordinary, env={"WICK": str(harness.staged(harness.WICK))}), status)
 

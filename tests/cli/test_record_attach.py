@@ -92,7 +92,7 @@ class Threads(attaching.TestCase):
         if len(CPUS) < 2:
             self.skipTest("needs two CPUs")
         on_each = f'taskset -c {CPUS[0]} "$0" brief 0.1; taskset -c {CPUS[1]} "$0" brief 0.3'
-        self.record("sh", "-c", on_each, running(), options=(*self.options, "-C", CPUS[0]))
+        self.record("sh", "-c", on_each, running(), options=("-C", CPUS[0]))
         self.assertEqual(len(self.totals("cpu")), 1)
         self.assertLess(sum(self.stacks().values()), 200)
         self.assert_share(self.stacks(), 0.8, "main", "brief", "spin")
@@ -102,10 +102,10 @@ class Races(attaching.TestCase):
     ordinary = False  # for a buffer that loses nothing
 
     def test_threads_born_during_the_attach_are_sampled_once_on_every_cpu(self):
-        runners, cpus = 80, CPUS[:2]
-        process = self.start(running(), "relay", 200, runners, *cpus)
+        sleepers, runners, cpus = 1600 // os.cpu_count(), 80, CPUS[:2]
+        process = self.start(running(), "relay", sleepers, runners, *cpus)
         wick = self.start_attached("-p", process.pid, "-F", 2000, "--buffer", "64M")
-        wait_until(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > 200 + runners)
+        wait_until(lambda: len(os.listdir(f"/proc/{process.pid}/task")) > sleepers + runners)
         self.go_on(process)
         self.finish(wick)
         for cpu in cpus:
@@ -114,6 +114,10 @@ class Races(attaching.TestCase):
             counts = [row["total"] for row in rows if row["name"] == "runner"]
             self.assertEqual(len(counts), runners)
             self.assertLess(max(counts), 14, counts)  # 8 are due
+
+
+class RacesWithBpf(Races):
+    recorder = "bpf"
 
 
 class Ending(attaching.TestCase):
@@ -151,7 +155,7 @@ class Ending(attaching.TestCase):
 
     def test_the_end_is_noticed_without_pidfd(self):
         process = self.start(running(), "family")
-        command = harness.wick_command("record", *self.options, "-p", process.pid, ordinary=True)
+        command = harness.wick_command(*self.words, "-p", process.pid, ordinary=True)
         wick = self.start(harness.compile_program("deny_call.c"), PIDFD_OPEN, *command, ready=False,
                           stderr=subprocess.PIPE)
         self.assertIn("recording", wick.stderr.readline())

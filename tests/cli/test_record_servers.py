@@ -21,6 +21,8 @@ def children(pid):
 
 
 class Servers(attaching.TestCase):
+    recorder = None
+
     def serve(self, *command):
         return self.start(*command, ready=False, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
@@ -28,7 +30,7 @@ class Servers(attaching.TestCase):
         """The load is the command that says how long to record."""
         for ordinary in (True, False) if recording.IS_ROOT else (True,):
             with self.subTest(ordinary=ordinary):
-                self.wick("record", *self.options, "-p", ",".join(map(str, pids)), "--", *load, ordinary=ordinary)
+                self.wick(*self.words, "-p", ",".join(map(str, pids)), "--", *load, ordinary=ordinary)
                 stacks = self.stacks()
                 self.assertEqual({frames[0] for frames in stacks}, {name})
                 self.assertGreater(self.info()["whole_share"], 0.98, stacks)

@@ -17,7 +17,7 @@ MILLISECOND = 1e6
 LIBRARY = "volatile long sink; void work(void) { for (long i = 0; i < 200000000; i++) sink += i; }"
 
 
-class Namespace(attaching.TestCase):
+class InNamespace(attaching.TestCase):
     ordinary = False
 
     def setUp(self):
@@ -27,6 +27,8 @@ class Namespace(attaching.TestCase):
     def inside(self, text, *arguments, **keywords):
         return self.script(text, *arguments, prefix=IN_NAMESPACE, **keywords)
 
+
+class Namespace(InNamespace):
     def test_old_and_short_lived_processes_with_the_namespaces_ids_and_nothing_from_outside(self):
         self.start(self.named("outside-{}"), "crowd", 0)
         old = self.named("old-{}")
@@ -82,6 +84,11 @@ class Namespace(attaching.TestCase):
         messages = self.inside(f'setpriv --reuid={user} --regid={user} --clear-groups "$WICK" record -a -d 1ms',
                                status=125).stderr
         self.assertRegex(messages, "(?s)whole system needs privilege.*sudo.*perf_event_paranoid=0")
+
+
+class NamespaceWithBpf(InNamespace):
+    recorder = "bpf"
+    test_processes = Namespace.test_old_and_short_lived_processes_with_the_namespaces_ids_and_nothing_from_outside
 
 
 class Cgroup(attaching.TestCase):
@@ -146,7 +153,7 @@ class Cgroup(attaching.TestCase):
 
 
 class Containers(attaching.TestCase):
-    ordinary = False
+    ordinary, recorder = False, None
 
     def test_each_engines_layout(self):
         layouts = ("system.slice/docker-{}.scope", "docker/{}", "machine.slice/libpod-{}.scope/container",
