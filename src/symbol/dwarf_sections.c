@@ -4,9 +4,8 @@
 #include "binary/compression.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
-#define HUGE_PAGE (2 * MIB)
+#define MOST_PREFAULTED (64 * MIB)
 
 static const char *const section_names[DWARF_SECTION_COUNT] = {
     [DWARF_INFO] = ".debug_info",         [DWARF_ABBREV] = ".debug_abbrev",
@@ -28,12 +27,9 @@ static struct section find_section(const struct image *image, enum dwarf_section
 // The size comes from the file, so failure is the file's fault and must not end the process.
 static uint8_t *allocate_block(size_t size)
 {
-    if (size < HUGE_PAGE)
-        return malloc(size);
-    size = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
-    uint8_t *block = aligned_alloc(HUGE_PAGE, size);
-    if (block) // faults on small pages would add a third to the time of inflating
-        madvise(block, size, MADV_HUGEPAGE);
+    uint8_t *block = malloc(size);
+    if (block) // one fault for each page would add a third to the time of inflating
+        memory_prefault(block, MIN(size, MOST_PREFAULTED));
     return block;
 }
 
