@@ -43,6 +43,31 @@ static int64_t find_step_cost(const char *text)
     return 1 + (int64_t)MIN(most, UINT16_MAX) / 8;
 }
 
+// Patterns are POSIX extended ones, which PCRE2 reads alike but for a backslash between brackets, which
+// stands for itself, and for GNU's word edges.
+static char *translate(const char *text)
+{
+    byte_buffer out = {0};
+    const char *set_start = NULL; // of the members, while between brackets
+    for (size_t length; *text; text += length) {
+        const char *class_end = set_start && strncmp(text, "[:", 2) == 0 ? strstr(text, ":]") : NULL;
+        bool is_escape = !set_start && text[0] == '\\' && text[1];
+        length = class_end ? (size_t)(class_end - text) + 2 : 1U + is_escape;
+        if (is_escape && strchr("<>", text[1])) {
+            buffer_text(&out, text[1] == '<' ? "[[:<:]]" : "[[:>:]]");
+            continue;
+        }
+        buffer_text(&out, set_start && text[0] == '\\' ? "\\" : "");
+        buffer_append(&out, text, length);
+        if (!set_start && text[0] == '[')
+            set_start = text + 1 + (text[1] == '^');
+        else if (set_start && text[0] == ']' && text > set_start)
+            set_start = NULL;
+    }
+    VECTOR_PUSH(&out, 0);
+    return (char *)out.items;
+}
+
 static struct error *matcher_start(struct matcher *matcher, struct pattern pattern)
 {
     AUTO_FREE char *repaired = text_repair(pattern.text);
@@ -52,10 +77,10 @@ static struct error *matcher_start(struct matcher *matcher, struct pattern patte
                        (pattern.ignores_case ? PCRE2_CASELESS : 0) |
                        (repaired ? 0 : PCRE2_UTF | PCRE2_MATCH_INVALID_UTF) |
                        (is_counted ? PCRE2_AUTO_CALLOUT : 0);
+    AUTO_FREE char *source = pattern.is_literal ? text_copy(pattern.text) : translate(pattern.text);
     int code;
     PCRE2_SIZE offset;
-    matcher->code =
-        pcre2_compile((PCRE2_SPTR)pattern.text, PCRE2_ZERO_TERMINATED, options, &code, &offset, NULL);
+    matcher->code = pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED, options, &code, &offset, NULL);
     if (!matcher->code) {
         PCRE2_UCHAR reason[128];
         pcre2_get_error_message(code, reason, sizeof reason);

@@ -4,6 +4,7 @@ import json
 import re
 
 import profiles as p
+import harness
 from harness import TestCase, main
 from profiles import MS, Call, Sample, calls
 
@@ -143,6 +144,15 @@ class Choosing(ReportCase):
             {("app", "[hidden]"): 2, ("app", "[cut]", "[hidden]"): 1},
         )
         self.assertIn("leaves markers", self.wick("report", "--hide", "cut").stderr)
+
+    def test_patterns_are_read_as_grep_reads_extended_ones(self):
+        names = ["a\\b", "aw", "a]", "read", "pread", "read_all", "x1", "operator[]", "a-b"]
+        self.write("names.folded", "".join(f"{name} 1\n" for name in names))
+        for pattern in (r"[\w]", r"a[\]", "[]]", "[^]a-z]$", r"[[:digit:]\]", r"\<read\>", r"\[]", "^(p|x)+.{1,4}$"):
+            with self.subTest(pattern=pattern):
+                expected = harness.run(["grep", "-E", pattern], input="\n".join(names)).stdout.split()
+                rows = self.wick_json("report", "names.folded", "--focus", pattern)["rows"]
+                self.assertCountEqual([row["name"] for row in rows], expected)
 
     def test_a_stretch_includes_its_start_but_not_its_end(self):
         self.given(RUN)
