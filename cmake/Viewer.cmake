@@ -17,6 +17,9 @@ if(NOT EXISTS "${preact_root}/node_modules/preact")
     VERBATIM)
 endif()
 
+include(GNUInstallDirs)
+install(FILES "${preact_root}/node_modules/preact/LICENSE" DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright.preact)
+
 wick_embed(wick_core viewer_html viewer/app/index.html)
 wick_embed_bundle(wick_core viewer_style viewer/app/app.css)
 wick_embed_bundle(wick_core viewer_script viewer/app/main.tsx PACKAGE "${preact_root}/node_modules/preact")

@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { chromium } from "playwright-core";
+import { launchChromium } from "./chromium.mjs";
 
 const wick = process.env.WICK ?? fileURLToPath(new URL("../../build/wick", import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), "wick-test-"));
@@ -24,8 +24,7 @@ const range = (count, make) => Array.from({ length: count }, (_, n) => make(n));
 let browser;
 let files = 0;
 before(async () => {
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  browser = await chromium.launch({ executablePath });
+  browser = await launchChromium();
 });
 after(async () => {
   await browser.close();

@@ -33,6 +33,8 @@ interface Question<Name extends RequestName> {
 // profile would abort every one.
 const GESTURE_PATIENCE = 150;
 const LIVE_PATIENCE = 60_000;
+// A drag asks less often than it draws, to leave most frames free.
+const GESTURE_INTERVAL = 50;
 
 // Recent answers, oldest first, so that Back and the tabs are instant.
 const REMEMBERED = 32;
@@ -69,8 +71,9 @@ function recover({ parameter, error }: Failure, query: string): boolean {
 class Asker<Name extends RequestName> {
   answered: { question: Question<Name>; reply: Reply<Name> } | null = null;
   failed: { text: string; failure: Failure } | null = null;
-  private running: { question: Question<Name>; since: number; controller: AbortController } | null = null;
+  private running: { question: Question<Name>; controller: AbortController } | null = null;
   private waiting: Question<Name> | null = null;
+  private lastAsked = -Infinity;
   private timer: number | undefined;
 
   constructor(
@@ -81,7 +84,7 @@ class Asker<Name extends RequestName> {
   ask(question: Question<Name>): void {
     const { running } = this;
     const patience = running?.question.text === question.text ? LIVE_PATIENCE : inGesture() ? GESTURE_PATIENCE : 0;
-    const wait = running ? running.since + patience - performance.now() : 0;
+    const wait = this.lastAsked + (running ? patience : inGesture() ? GESTURE_INTERVAL : 0) - performance.now();
     clearTimeout(this.timer);
     this.waiting = question;
     if (wait > 0) this.timer = setTimeout(() => void this.run(question), wait);
@@ -98,7 +101,8 @@ class Asker<Name extends RequestName> {
     this.stop();
     const controller = new AbortController();
     const key = `${this.name} ${question.generation} ${question.text}`;
-    this.running = { question, since: performance.now(), controller };
+    this.running = { question, controller };
+    this.lastAsked = performance.now();
     try {
       const reply =
         (memory.get(key) as Reply<Name> | undefined) ?? (await send(this.name, question.text, controller.signal));
@@ -121,7 +125,7 @@ class Asker<Name extends RequestName> {
     }
     this.running = null;
     this.onChange();
-    if (this.waiting) void this.run(this.waiting);
+    if (this.waiting) this.ask(this.waiting);
   }
 }
 
@@ -137,7 +141,7 @@ export function useQuery<Name extends RequestName>(name: Name, parameters: Param
   const text = parameters && encode({ file, ...parameters });
 
   useLayoutEffect(() => {
-    if (parameters && text && !gone) asker.ask({ parameters, text, generation });
+    if (parameters && text) asker.ask({ parameters, text, generation });
     else asker.stop();
   }, [text, generation, gone, attempts]);
   useLayoutEffect(() => () => asker.stop(), []);
@@ -147,7 +151,7 @@ export function useQuery<Name extends RequestName>(name: Name, parameters: Param
     data: answered?.reply ?? null,
     asked: answered?.question.parameters ?? null,
     stale: text !== null && answered?.question.text !== text,
-    failure: !gone && asker.failed?.text === text ? asker.failed.failure : null,
+    failure: !(gone && answered) && asker.failed?.text === text ? asker.failed.failure : null,
     retry: () => setAttempts(attempts + 1),
   };
 }

@@ -11,7 +11,7 @@ import { adjust, useAppState } from "../state/state";
 import { addTransform } from "../state/transforms";
 import { Facts, IconButton, Name, Section, Swatch } from "../ui/controls";
 import { pointBelow } from "../ui/floating";
-import { duration, plural, share } from "../ui/format";
+import { duration, plural, weighed } from "../ui/format";
 import { styleOfKind } from "../ui/palette";
 import { Message, Pane } from "../ui/pane";
 import { FrameKind } from "../views/box_area";
@@ -170,7 +170,7 @@ function Stack({ call, inverted }: { call: Call; inverted: boolean }): VNode {
         {call.stack.map(({ frame, node }) => (
           <button key={node} onClick={() => select(targetOf(frame, node))}>
             <Swatch style={styleOfKind(frame.kind)} />
-            <Name frame={frame} room={36} />
+            <Name frame={frame} room={34} />
           </button>
         ))}
         {call.depth > call.stack.length && (
@@ -191,8 +191,8 @@ function Selected(): VNode {
   const answer = data ?? callQuery.data;
   const inverted = state.node !== null && isInverted(state.node);
   const target = { function: state.function, module: state.module, node: state.node };
-  const figures = whole ?? call;
-  const isOnlyCall = !whole || !call || (call.total === whole.total && !inverted);
+  const figures = call ?? whole;
+  const figure = (weight: number): string => (answer ? weighed(answer, weight) : "");
   return (
     <Pane
       query={{
@@ -211,17 +211,24 @@ function Selected(): VNode {
       {frame && <FrameKind frame={frame} />}
       {answer && figures && (
         <div class="figures">
-          <Figure label="Total" value={figures.total} of={answer} />
-          {whole && <Figure label="Self" value={figures.self} of={answer} />}
+          <Figure label={inverted && call ? "On this path" : "Total"} value={figures.total} of={answer} />
+          {whole && !(inverted && call) && <Figure label="Self" value={figures.self} of={answer} />}
         </div>
       )}
-      {answer && !isOnlyCall && (
-        <p class="this-call" data-weight={call.total}>
-          <span class="faint">{inverted ? "On this path" : "This call alone"}</span>{" "}
-          <b>{share(call.total, answer.total)}</b> {amount(answer, call.total)}
-        </p>
+      {answer && whole && call && (inverted || call.total !== whole.total) && (
+        <div class="all-calls">
+          <Facts
+            rows={[
+              ["All its calls", figure(whole.total)],
+              ["Self, in all calls", figure(whole.self)],
+            ]}
+          />
+        </div>
       )}
       {answer && !figures?.total && <p class="faint">It has no samples in this selection.</p>}
+      {whole && whole.total > 0 && state.node && !call && !callQuery.stale && (
+        <p class="faint">These are all its calls: the selected one is not in this selection.</p>
+      )}
       {frame && (
         <div class="actions">
           {state.function && <button onClick={() => openSource(target)}>Source</button>}
@@ -236,7 +243,7 @@ function Selected(): VNode {
         </div>
       )}
       {data && whole && data.callers.length > 0 && (
-        <Section title="Called from" aside="share of its total">
+        <Section title="Called from" aside={call ? "in all its calls" : "share of its total"}>
           <Ranking
             rows={data.callers.slice(0, MOST_CALLERS)}
             count={data.caller_count}

@@ -48,7 +48,7 @@ export function Ranking<Row extends Frame>({ rows, count = rows.length, weightOf
         >
           <Bar part={weightOf(row)} whole={most} />
           <Swatch style={styleOfKind(row.kind)} />
-          <Name frame={{ ...row, match: false }} room={30} />
+          <Name frame={{ ...row, match: false }} room={29} />
           <span title={amount(answer, weightOf(row))}>{share(weightOf(row), whole)}</span>
         </button>
       ))}

@@ -57,7 +57,7 @@ function remarksOn(overview: Overview): Remark[] {
     ...unnamed
       .filter((module) => module.unnamed > total * NOTABLE_SHARE)
       .map((module) => ({
-        text: `${share(module.unnamed, total)} is in code of ${module.module} that has no names. Install its debug package, or give --symbols PATH, and record again.`,
+        text: `${share(module.unnamed, total)} is in code of ${module.module} that has no names. Install its debug package and record again, or give wick view its debug file with --symbols PATH.`,
         warns: true,
       })),
   ];
@@ -83,7 +83,7 @@ export function Trust(): VNode {
         aria-haspopup="dialog"
         onClick={(event) => setAt(pointBelow(event.currentTarget))}
       >
-        <Icon name={warnings > 0 ? "warning" : whole_share === null ? "help" : "check"} />
+        <Icon name={warnings > 0 ? "warning" : whole_share === null ? "info" : "check"} />
         {words.filter(Boolean).join(" · ")}
       </button>
       {at && (
@@ -106,7 +106,7 @@ export function Trust(): VNode {
               <ul class="remarks">
                 {remarks.map(({ text, warns }) => (
                   <li key={text} class={warns ? "warns" : ""}>
-                    <Icon name={warns ? "warning" : "more"} />
+                    <Icon name={warns ? "warning" : "info"} />
                     <span>{text}</span>
                   </li>
                 ))}

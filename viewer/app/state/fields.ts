@@ -46,7 +46,9 @@ const readSpan: Reader<Span> = (word) => {
   return start !== undefined && end !== undefined && start < end ? [start, end] : undefined;
 };
 
-const flag = one<boolean>(false, (word) => (word === "1" ? true : word === "0" ? false : undefined));
+const readFlag: Reader<boolean> = (word) => (word === "1" ? true : word === "0" ? false : undefined);
+
+const flag = one<boolean>(false, readFlag);
 const text = one<string | null>(null, readText);
 const span = one<Span | null>(null, readSpan);
 const pixels = one<number | null>(null, readNumber);
@@ -87,7 +89,8 @@ export const FIELDS = {
   window: span,
   mark: many(readSpan),
   group: choice("process", "thread", "cpu"),
-  folded: flag,
+  /** Null leaves it to the number of processes. */
+  folded: one<boolean | null>(null, readFlag),
   toggle: many(readText),
   pin: many(readText),
   hide: many(readText),

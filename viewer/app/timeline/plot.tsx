@@ -6,7 +6,7 @@ import { Canvas } from "../ui/canvas";
 import { Facts } from "../ui/controls";
 import { hideTooltip, showTooltip } from "../ui/floating";
 import { moment, share } from "../ui/format";
-import { hatch, type Palette } from "../ui/palette";
+import type { Palette } from "../ui/palette";
 import type { Axis } from "./axis";
 import { LAYERS, type Strip } from "./strips";
 
@@ -59,7 +59,7 @@ function drawStrip(
     }
   }
   // Over the whole height, so that a loss never passes for idle time.
-  if (series.lost) paint(hatch(context, "transparent", colors.lost), (at) => [0, series.lost?.[at] ? height : 0]);
+  if (series.lost) paint(palette.hatch(context, null, "lost"), (at) => [0, series.lost?.[at] ? height : 0]);
   if (marked) paint(colors.accent, (at) => [0, visible(series.match?.[at], at, 3)]);
 }
 

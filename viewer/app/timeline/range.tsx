@@ -18,12 +18,13 @@ export function placeOf([start, end]: Span, axis: Axis): { left: number; width: 
 
 /** Shades all but the range. */
 export function RangeCover({ range, axis }: { range: Span | null; axis: Axis }): VNode | null {
+  if (!range) return null;
+  const { left, width } = placeOf(range, axis);
   return (
-    range && (
-      <div class="cover" style={{ width: axis.width }}>
-        <div class="range" style={placeOf(range, axis)} />
-      </div>
-    )
+    <div class="cover" style={{ width: axis.width }}>
+      <div style={{ translate: `calc(${Math.round(left)}px - 100%)` }} />
+      <div style={{ translate: `${Math.round(left + width)}px` }} />
+    </div>
   );
 }
 

@@ -36,8 +36,8 @@ function toggleMark({ range, mark }: State): void {
   act({ mark: others.length < mark.length ? others : [...mark, range] });
 }
 
-function TrackOptions(): VNode {
-  const { group, folded, hide, pin } = useAppState();
+function TrackOptions({ folded }: { folded: boolean }): VNode {
+  const { group, hide, pin } = useAppState();
   const { cpu_count, thread_count, process_count } = useOverview();
   const groups: [State["group"], string, number][] = [
     ["process", "Processes", process_count],
@@ -110,7 +110,7 @@ function OverviewPlot({ whole, shown }: { whole: Axis; shown: Span | null }): VN
 
 export function Timeline({ duration }: { duration: number }): VNode {
   const state = useAppState();
-  const { thread_count, cpu_count } = useOverview();
+  const { process_count, thread_count, cpu_count } = useOverview();
   const port = useViewport();
   const whole = new Axis(within(null, duration), duration, port);
   const axis = new Axis(within(state.window, duration), duration, port, (window) => adjust({ window }));
@@ -118,23 +118,27 @@ export function Timeline({ duration }: { duration: number }): VNode {
 
   const { sight, page, onSight } = usePaging();
   const [pinnedSight, onPinnedSight] = useState(sight);
-  const { folded, toggle, hide, trackFilter: filter, group: by } = state;
+  const [startsFolded] = useState(process_count > FEW_TRACKS);
+  const folded = state.folded ?? startsFolded;
+  const { toggle, hide, trackFilter: filter, group: by } = state;
   const measure = state.measure ?? undefined;
   const hasTracks = thread_count + cpu_count > 0;
   const listed = useQuery(
     "tracks",
     hasTracks ? { measure, by, folded, toggle, hide, filter: filter || undefined, ...page } : null,
   );
-  const pinned = useQuery("tracks", state.pin.length > 0 ? { measure, track: state.pin } : null).data;
+  const pinned = useQuery("tracks", state.pin.length > 0 ? { measure, track: state.pin } : null);
 
-  // The height holds still while the user looks for a track.
-  const [rowsAtRest] = useState({ count: 1 });
+  // The height holds still while the user looks for a track. It starts from a guess, to spare a second layout.
+  const [rowsAtRest] = useState({
+    count: folded ? process_count : thread_count + Number(thread_count > process_count),
+  });
   if (listed.data && !listed.asked?.filter) rowsAtRest.count = Math.max(1, listed.data.count);
   const rows = hasTracks
     ? Math.min(rowsAtRest.count, Math.round((innerHeight * TRACKS_SHARE) / TRACK_HEIGHT)) +
       Math.min(state.pin.length, 6)
     : 0;
-  const height = state.timelineHeight ?? HEAD_HEIGHT + rows * TRACK_HEIGHT + (pinned ? 1 : 0);
+  const height = state.timelineHeight ?? HEAD_HEIGHT + rows * TRACK_HEIGHT + (pinned.data ? 1 : 0);
 
   const fit = (): void =>
     range ? axis.show(range[0] - (range[1] - range[0]) / 20, (range[1] - range[0]) * 1.1) : axis.show(0, duration);
@@ -163,7 +167,7 @@ export function Timeline({ duration }: { duration: number }): VNode {
         onKeyDown={(event) => !isTyping(event) && dispatch(event, keys)}
       >
         <div class="lane">
-          {hasTracks ? <TrackOptions /> : <div class="gutter faint">All samples</div>}
+          {hasTracks ? <TrackOptions folded={folded} /> : <div class="gutter faint">All samples</div>}
           <OverviewPlot whole={whole} shown={zoomed ? axis.span : null} />
         </div>
         <div class="zoomed" onPointerDown={press}>
@@ -199,8 +203,17 @@ export function Timeline({ duration }: { duration: number }): VNode {
               </span>
             </div>
           </div>
-          <div class="lists">
-            {pinned && <TrackList tracks={pinned} axis={axis} pinned sight={pinnedSight} onSight={onPinnedSight} />}
+          <div class="lists" aria-busy={[listed, pinned].some(({ stale, failure }) => stale && !failure)}>
+            {pinned.data && (
+              <TrackList
+                tracks={pinned.data}
+                stale={pinned.stale}
+                axis={axis}
+                pinned
+                sight={pinnedSight}
+                onSight={onPinnedSight}
+              />
+            )}
             {listed.failure ? (
               <Message title={listed.failure.error} remedy={["Try again", listed.retry]} />
             ) : listed.data?.count === 0 ? (
@@ -214,6 +227,7 @@ export function Timeline({ duration }: { duration: number }): VNode {
                 <TrackList
                   key={listed.asked?.by}
                   tracks={listed.data}
+                  stale={listed.stale}
                   axis={axis}
                   pinned={false}
                   sight={sight}

@@ -94,27 +94,31 @@ function Label({ track, total, pinned }: { track: Track; total: number; pinned: 
 
 interface Props {
   tracks: Tracks;
+  /** Whether `tracks` answers an earlier request. */
+  stale: boolean;
   axis: Axis;
   pinned: boolean;
   sight: Sight;
   onSight(this: void, sight: Sight): void;
 }
 
-export function TrackList({ tracks, axis, pinned, sight, onSight }: Props): VNode {
+export function TrackList({ tracks, stale, axis, pinned, sight, onSight }: Props): VNode {
   const state = useAppState();
   const [cursor, setCursor] = useState<{ key: string; row: number } | null>(null);
   const { rows, offset } = tracks;
   const first = Math.max(0, Math.floor(sight.first / SIGHT_STEP) * SIGHT_STEP - offset);
   const inSight = rows.slice(first, first + sight.count + SIGHT_STEP).filter(({ kind }) => kind !== "idle");
-  const { strips, stale, failure, retry } = useStrips(
-    inSight.map(({ key }) => key),
-    axis,
-  );
+  const {
+    strips,
+    failure,
+    retry,
+    stale: plotsAreStale,
+  } = useStrips(sight.count > 0 ? inSight.map(({ key }) => key) : [], axis);
   const found = rows.findIndex(({ key }) => key === cursor?.key);
   return (
     <div
       class={pinned ? "track-list pinned" : "track-list"}
-      aria-busy={stale && !failure}
+      aria-busy={stale || (plotsAreStale && !failure)}
       style={pinned ? { flexBasis: rows.length * TRACK_HEIGHT + 1 } : {}}
     >
       <Grid<Track>

@@ -1,9 +1,9 @@
 // Small parts that many panes use.
 
 import type { ComponentChildren, VNode } from "preact";
-import { amount } from "../../shared/format";
+import { amount, count } from "../../shared/format";
 import type { Answer, Frame } from "../api";
-import { clamp, share, withoutArguments } from "./format";
+import { clamp, share, shortenings } from "./format";
 import { Icon, type IconName } from "./icons";
 
 interface IconButtonProps {
@@ -55,27 +55,20 @@ export function Bar({ part, whole }: { part: number; whole: number }): VNode {
   return <span class="bar" style={{ width: `${clamp((100 * part) / (whole || 1), 0, 100)}%` }} />;
 }
 
-/** An amount and its share, over a bar. */
+/** An amount, its share and a bar. */
 export function Weight({ value, of }: { value: number; of: Answer }): VNode {
-  if (value === 0)
-    return (
-      <span class="weight" data-weight={0}>
-        <span />
-        <span class="faint">·</span>
-      </span>
-    );
   return (
     <span class="weight" data-weight={value}>
-      <Bar part={value} whole={of.total} />
-      <span>{of.unit === "count" ? value.toLocaleString("en-US") : amount(of, value)}</span>
-      <span class="faint">{share(value, of.total)}</span>
+      <span>{value > 0 && (of.unit === "count" ? count(value) : amount(of, value))}</span>
+      <span class="faint">{value > 0 ? share(value, of.total) : "–"}</span>
+      <span class="gauge">{value > 0 && <Bar part={value} whole={of.total} />}</span>
     </span>
   );
 }
 
-/** Template arguments go if the name is longer than `room` characters. */
+/** Template arguments and then namespaces go if the name is longer than `room` characters. */
 export function Name({ frame, room = 80 }: { frame: Frame; room?: number }): VNode {
-  const text = frame.name.length > room ? withoutArguments(frame.name) : frame.name;
+  const text = shortenings(frame.name).find((form, at, forms) => form.length <= room || at === forms.length - 1);
   return (
     <code class={`name${frame.match ? " match" : ""}${frame.inlined ? " slanted" : ""}`} title={frame.name}>
       {text}

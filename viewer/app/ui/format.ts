@@ -1,7 +1,7 @@
 // Times, shares and names as the page writes them.
 
-import { count } from "../../shared/format";
-import type { Kind } from "../api";
+import { amount, count } from "../../shared/format";
+import type { Answer, Kind } from "../api";
 import type { Span } from "../state/fields";
 
 export const KIND_NAMES: Record<Kind, string> = {
@@ -24,6 +24,10 @@ export function share(part: number, whole: number): string {
   if (percent > 0 && percent < 0.05) return "<0.1%";
   if (percent >= 99.95 && percent < 100 - 1e-7) return ">99.9%";
   return percent === 0 || percent >= 99.95 ? `${Math.round(percent)}%` : `${percent.toFixed(1)}%`;
+}
+
+export function weighed(answer: Answer, weight: number): string {
+  return `${amount(answer, weight)} · ${share(weight, answer.total)}`;
 }
 
 export function plural(number: number, noun: string): string {
@@ -58,19 +62,21 @@ export function baseName(path: string): string {
 
 /** A name without its template arguments, for where all of it does not fit. */
 export function withoutArguments(name: string): string {
-  if (!name.includes("<") || name.startsWith("<")) return name;
-  let [short, depth] = ["", 0];
-  for (const piece of name.split(/(operator ?[<>=-]+|[<>])/)) {
+  if (!name.includes("<")) return name;
+  // In Rust's <Type as Trait>::method, the first bracket holds no arguments.
+  const kept = name.startsWith("<") ? "<" : "";
+  let [short, depth] = [kept, 0];
+  for (const piece of name.slice(kept.length).split(/(operator ?[<>=-]+|->|[<>])/)) {
     if (piece === "<" && depth++ === 0) short += "<…>";
     else if (piece === ">" && depth > 0) depth--;
     else if (depth === 0) short += piece;
   }
-  return short;
+  return short.replace(/::<…>/g, "<…>");
 }
 
-/** Ever shorter forms of a name. The last is its own part, without namespaces. */
+/** Ever shorter forms of a name. The last is its own part, without namespaces; a closure's includes its function. */
 export function shortenings(name: string): string[] {
   const short = withoutArguments(name);
-  const parts = short.split("::");
+  const parts = short.split(/(?<!…)>::(?!\{)|::(?!\{)/);
   return [name, short, parts.slice(-2).join("::"), parts[parts.length - 1] ?? short];
 }

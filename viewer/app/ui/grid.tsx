@@ -61,7 +61,9 @@ export function Grid<Row>(props: GridProps<Row>): VNode {
   const top = clamp(port.scroll * stretch, 0, Math.max(0, count * rowHeight - room));
   const first = Math.max(0, Math.floor(top / rowHeight) - SPARE_ROWS);
   const shown = Math.ceil(room / rowHeight) + 2 * SPARE_ROWS;
-  useLayoutEffect(() => props.onSight?.({ first, count: shown }), [first, shown]);
+  useLayoutEffect(() => {
+    if (port.height > 0) props.onSight?.({ first, count: shown });
+  }, [first, shown, port.height > 0]);
 
   const scrollTo = (index: number, centred: boolean): void => {
     const y = index * rowHeight;

@@ -16,12 +16,16 @@ const VARIABLES = [
   "on-dark",
   "hatch",
   "lost",
+  "good",
 ] as const;
 
+export type ColorName = (typeof VARIABLES)[number];
+
 export class Palette {
-  readonly colors: Record<(typeof VARIABLES)[number], string>;
+  readonly colors: Record<ColorName, string>;
   readonly font: string;
   private readonly fills = new Map<string, string>();
+  private readonly hatches = new Map<string, CanvasPattern | string>();
 
   constructor() {
     const probe = document.body.appendChild(document.createElement("code"));
@@ -32,6 +36,22 @@ export class Palette {
     this.colors = Object.fromEntries(VARIABLES.map((name) => [name, colorOf(name)])) as Palette["colors"];
     this.font = getComputedStyle(probe).fontFamily;
     probe.remove();
+  }
+
+  /** Diagonal stripes, on nothing if `paper` is null. */
+  hatch(context: CanvasRenderingContext2D, paper: ColorName | null, ink: ColorName): CanvasPattern | string {
+    const key = `${paper} ${ink}`;
+    const known = this.hatches.get(key);
+    const pen = known ? null : new OffscreenCanvas(6, 6).getContext("2d");
+    if (!pen) return known ?? this.colors[ink];
+    pen.fillStyle = paper ? this.colors[paper] : "transparent";
+    pen.fillRect(0, 0, 6, 6);
+    pen.strokeStyle = this.colors[ink];
+    pen.lineWidth = 1.5;
+    pen.stroke(new Path2D("M-1 1L1 -1M0 6L6 0M5 7L7 5"));
+    const pattern = context.createPattern(pen.canvas, "repeat") ?? this.colors[ink];
+    this.hatches.set(key, pattern);
+    return pattern;
   }
 
   /** `style` has classes of shared/kinds.css. */
@@ -58,19 +78,6 @@ export function styleOf({ kind, name, inlined }: Frame): string {
   let hash = 0;
   for (let at = 0; at < Math.min(name.length, 64); at++) hash = (hash * 31 + name.charCodeAt(at)) % 65521;
   return `${styleOfKind(kind)} s${hash % 3}`;
-}
-
-/** Diagonal stripes. */
-export function hatch(context: CanvasRenderingContext2D, paper: string, ink: string): CanvasPattern | string {
-  const tile = new OffscreenCanvas(6, 6);
-  const pen = tile.getContext("2d");
-  if (!pen) return ink;
-  pen.fillStyle = paper;
-  pen.fillRect(0, 0, 6, 6);
-  pen.strokeStyle = ink;
-  pen.lineWidth = 1.5;
-  pen.stroke(new Path2D("M-1 1L1 -1M0 6L6 0M5 7L7 5"));
-  return context.createPattern(tile, "repeat") ?? ink;
 }
 
 /** Is replaced when the theme changes. */

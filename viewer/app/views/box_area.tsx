@@ -17,11 +17,11 @@ import { showFrameMenu } from "./frame_menu";
 const WINDOW_STEP = 32; // rows
 
 /** The rows in sight and some to either side. It changes in steps, so that most scrolling asks nothing. */
-export function depthWindow({ scroll, height }: Viewport): DepthWindow {
+export function depthWindow({ scroll }: Viewport): DepthWindow {
   const stepsOf = (pixels: number): number => Math.floor(pixels / BOX_HEIGHT / WINDOW_STEP);
   return {
     depth: Math.max(0, stepsOf(scroll) - 1) * WINDOW_STEP,
-    depths: Math.min(512, (4 + stepsOf(height)) * WINDOW_STEP),
+    depths: Math.min(512, (3 + stepsOf(innerHeight)) * WINDOW_STEP),
   };
 }
 

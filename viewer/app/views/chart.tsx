@@ -11,31 +11,43 @@ import { searchingOf, select, selectionOf, selectRange, targetOf } from "../stat
 import { act, endGesture, useAppState } from "../state/state";
 import { Axis, within } from "../timeline/axis";
 import { Ticks } from "../timeline/ruler";
+import { Canvas } from "../ui/canvas";
 import { duration as lengthOf, stretch } from "../ui/format";
 import { Message, Pane } from "../ui/pane";
 import { useViewport } from "../ui/viewport";
 import { BoxArea, depthWindow } from "./box_area";
+import { callsOf, runsOf, type Call } from "./chart_calls";
 import type { Box } from "./draw_boxes";
 import { WIDEST_GRAPH } from "./flame_graph";
 import { Legend } from "./legend";
 
-function layOut({ boxes, frames }: Chart, axis: Axis): Box[] {
-  return boxes.depth.flatMap((row, index) => {
-    const x = Math.max(0, axis.xOf(boxes.start[index] ?? 0));
-    const width = Math.min(axis.width, axis.xOf(boxes.end[index] ?? 0)) - x;
-    const frame = frames[boxes.frame[index] ?? -1];
+const RUNS_HEIGHT = 4;
+
+/** A box's index is its place in `calls`. */
+function layOut({ boxes, frames }: Chart, calls: Call[], axis: Axis): Box[] {
+  return calls.flatMap(({ index: first, depth, start, end, merged }, index) => {
+    const x = Math.max(0, axis.xOf(start));
+    const width = Math.min(axis.width, axis.xOf(end)) - x;
+    const frame = frames[boxes.frame[first] ?? -1];
     if (width <= 0 || !frame) return [];
-    return {
-      index,
-      row,
-      x,
-      width,
-      frame,
-      node: boxes.node[index] ?? "",
-      caption: frame.name,
-      merged: boxes.merged[index] === 1,
-    };
+    return { index, row: depth, x, width, frame, node: boxes.node[first] ?? "", caption: frame.name, merged };
   });
+}
+
+function Runs({ chart, axis }: { chart: Chart; axis: Axis }): VNode {
+  const runs = useMemo(() => runsOf(chart), [chart]);
+  return (
+    <Canvas
+      width={axis.width}
+      height={RUNS_HEIGHT}
+      inputs={[runs, ...axis.span]}
+      draw={(context, { colors }) => {
+        context.fillStyle = colors.good;
+        for (const [start, end] of runs)
+          context.fillRect(axis.xOf(start), 0, axis.xOf(end) - axis.xOf(start), RUNS_HEIGHT);
+      }}
+    />
+  );
 }
 
 /** From the first box to the last. */
@@ -71,20 +83,18 @@ function ThreadChart({ duration }: { duration: number }): VNode {
       : null,
   );
   const { data, asked } = query;
-  const boxes = useMemo(() => (data ? layOut(data, axis) : []), [data, from, to, port.width]);
+  const calls = useMemo(() => (data && asked ? callsOf(data, (asked.to - asked.from) / asked.width) : []), [data]);
+  const boxes = useMemo(() => (data ? layOut(data, calls, axis) : []), [calls, from, to, port.width]);
 
-  const spanOf = ({ index }: Box): Span => [
-    Math.floor(data?.boxes.start[index] ?? 0),
-    Math.ceil(data?.boxes.end[index] ?? 1),
-  ];
+  const spanOf = ({ index }: Box): Span => [Math.floor(calls[index]?.start ?? 0), Math.ceil(calls[index]?.end ?? 1)];
   const figuresOf = (box: Box): [string, string][] => {
     const span = spanOf(box);
     const figures: [string, string][] = [
       ["When", stretch(span)],
       ["Lasts about", lengthOf(span[1] - span[0])],
     ];
-    if (data) figures.push(["Sampled", amount(data, data.boxes.weight[box.index] ?? 0)]);
-    return box.merged ? [...figures, ["Merged", "the commonest of several short calls"]] : figures;
+    if (data) figures.push(["Sampled", amount(data, calls[box.index]?.weight ?? 0)]);
+    return box.merged ? [...figures, ["Merged", "holds calls or pauses under a pixel"]] : figures;
   };
   const reset = (): void => act({ chartWindow: null });
   const pressedAt = useRef(0);
@@ -92,6 +102,7 @@ function ThreadChart({ duration }: { duration: number }): VNode {
     <>
       <div class="ruler chart-ruler">
         <Ticks axis={axis} />
+        {data && <Runs chart={data} axis={axis} />}
       </div>
       <div
         class="pane"
@@ -125,6 +136,7 @@ function ThreadChart({ duration }: { duration: number }): VNode {
         </Pane>
       </div>
       <Legend frames={data?.frames}>
+        <span class="runs">running</span>
         {data?.thread && (
           <span class="clipped">
             Thread <b>{data.thread.name}</b> {data.thread.tid}

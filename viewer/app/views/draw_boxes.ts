@@ -2,14 +2,15 @@
 
 import type { Frame, NodeKey } from "../api";
 import { shortenings } from "../ui/format";
-import { hatch, styleOf, type Palette } from "../ui/palette";
+import { styleOf, type ColorName, type Palette } from "../ui/palette";
 
 export const BOX_HEIGHT = 18;
 const PADDING = 5;
 const FONT_SIZE = 11;
+const ROUNDED_FROM = 7; // pixels of width
 
 export interface Box {
-  /** Its place in the answer's columns. */
+  /** Its place in what the view laid out. */
   index: number;
   row: number;
   x: number;
@@ -35,18 +36,17 @@ export interface Scene {
   outlined: string | null;
 }
 
-interface Look {
-  style: string;
-  captions: string[];
+function once<Value>(compute: (frame: Frame) => Value): (frame: Frame) => Value {
+  const known = new WeakMap<Frame, Value>();
+  return (frame) => {
+    const value = known.get(frame) ?? compute(frame);
+    known.set(frame, value);
+    return value;
+  };
 }
 
-const looks = new WeakMap<Frame, Look>();
-
-function lookOf(frame: Frame): Look {
-  let look = looks.get(frame);
-  if (!look) looks.set(frame, (look = { style: styleOf(frame), captions: shortenings(frame.name) }));
-  return look;
-}
+const styleOfFrame = once(styleOf);
+const captionsOf = once(({ name }) => shortenings(name));
 
 function fit(captions: string[], columns: number): string {
   return (
@@ -60,88 +60,127 @@ function asideOf({ kind, module }: Frame): string {
   return kind === "library" ? (module ?? "") : kind === "kernel" ? "kernel" : kind === "jit" ? "JIT" : "";
 }
 
-export function drawBoxes(context: CanvasRenderingContext2D, palette: Palette, scene: Scene): void {
-  const { colors } = palette;
-  const stripes = hatch(context, colors.mute, colors.hatch);
-  const isInSight = ({ row }: Box): boolean => scene.topOf(row) > -BOX_HEIGHT && scene.topOf(row) < scene.height;
-  const boxes = scene.boxes.filter(isInSight);
-  const isMatch = (box: Box): boolean => scene.searching && box.frame?.match === true;
-  const isPale = (box: Box): boolean => !isMatch(box) && (scene.searching || box.pale === true);
-  const trace = (box: Box, least = 0): void => {
-    const width = Math.max(least, box.width - Math.min(1, box.width / 4));
-    context.beginPath();
-    context.roundRect(box.x, scene.topOf(box.row), width, BOX_HEIGHT - 1, width > 6 ? 2.5 : 0);
-  };
+class Painter {
+  private readonly stripes: CanvasPattern | string;
+  private readonly inSight: Box[];
 
-  for (const box of boxes) {
-    const { frame } = box;
-    const y = scene.topOf(box.row);
-    context.globalAlpha = isPale(box) ? 0.6 : 1;
-    context.fillStyle = isMatch(box)
-      ? colors.accent
-      : !frame || isPale(box)
-        ? colors.mute
-        : frame.kind === "marker"
-          ? stripes
-          : palette.fill(lookOf(frame).style);
-    if (box.width > 7) {
-      trace(box);
-      context.fill();
-    } else {
-      context.fillRect(box.x, y, Math.max(isMatch(box) ? 1.5 : 0, box.width * 0.85), BOX_HEIGHT - 1);
+  constructor(
+    private readonly context: CanvasRenderingContext2D,
+    private readonly palette: Palette,
+    private readonly scene: Scene,
+  ) {
+    this.stripes = palette.hatch(context, "mute", "hatch");
+    this.inSight = scene.boxes.filter((box) => this.isInSight(box));
+  }
+
+  /** One colour at a time, since setting one costs more than filling a box. */
+  fillBoxes(): void {
+    const { context } = this;
+    const batches = new Map<string | CanvasPattern, Box[]>();
+    for (const box of this.inSight) {
+      const fill = this.fillOf(box);
+      if (!batches.get(fill)?.push(box)) batches.set(fill, [box]);
     }
-    if (box.merged && box.width > 3) {
-      context.fillStyle = stripes;
-      context.fillRect(box.x, y + BOX_HEIGHT - 4, box.width - 1, 3);
+    for (const [fill, boxes] of batches) {
+      context.fillStyle = fill;
+      for (const box of boxes) {
+        if (box.width > ROUNDED_FROM) {
+          this.trace(box);
+          context.fill();
+        } else {
+          const width = Math.max(this.isMatch(box) ? 1.5 : 0, box.width - (box.width > 2 ? 0.6 : 0));
+          context.fillRect(box.x, this.scene.topOf(box.row), width, BOX_HEIGHT - 1);
+        }
+      }
     }
-    if (scene.searching && box.matchedShare) {
-      context.globalAlpha = 0.7;
-      context.fillStyle = colors.accent;
-      context.fillRect(box.x, y, Math.max(1, box.width * box.matchedShare), BOX_HEIGHT - 1);
+    context.fillStyle = this.stripes;
+    for (const { merged, x, width, row } of this.inSight)
+      if (merged && width > 3) context.fillRect(x, this.scene.topOf(row) + BOX_HEIGHT - 4, width - 1, 3);
+  }
+
+  /** Those inside a crowd, and those scrolled out of sight, at the edge that they lie beyond. */
+  markHiddenMatches(): void {
+    const { context, scene } = this;
+    context.fillStyle = this.palette.colors.accent;
+    for (const box of scene.boxes) {
+      const [y, width] = [scene.topOf(box.row), box.width * (this.isMatch(box) ? 1 : (box.matchedShare ?? 0))];
+      if (width === 0) continue;
+      if (!this.isInSight(box)) context.fillRect(box.x, y < 0 ? 0 : scene.height - 3, Math.max(1.5, width), 3);
+      else if (!box.frame) context.fillRect(box.x, y, Math.max(1, width), BOX_HEIGHT - 1);
     }
   }
 
-  // Matches that are scrolled out of sight show at the edge that they lie beyond.
-  context.globalAlpha = 1;
-  context.fillStyle = colors.accent;
-  for (const box of scene.searching ? scene.boxes : []) {
-    const [y, width] = [scene.topOf(box.row), box.width * (isMatch(box) ? 1 : (box.matchedShare ?? 0))];
-    if (width > 0 && !isInSight(box)) context.fillRect(box.x, y < 0 ? 0 : scene.height - 3, Math.max(1.5, width), 3);
+  outline(key: string): void {
+    this.context.strokeStyle = this.palette.colors.accent;
+    this.context.lineWidth = 1.5;
+    for (const box of this.inSight.filter(({ frame }) => frame?.function === key)) {
+      this.trace(box);
+      this.context.stroke();
+    }
   }
 
-  context.strokeStyle = colors.accent;
-  context.lineWidth = 1.5;
-  for (const box of boxes) {
-    if (!scene.outlined || box.frame?.function !== scene.outlined) continue;
-    trace(box, 1);
-    context.stroke();
-  }
-
-  // Changing the font is slow, so each of the two is set once.
-  for (const slanted of [false, true]) {
-    context.font = `${slanted ? "italic " : ""}${FONT_SIZE}px ${palette.font}`;
+  writeCaptions(slanted: boolean): void {
+    const { context } = this;
+    context.font = `${slanted ? "italic " : ""}${FONT_SIZE}px ${this.palette.font}`;
     const column = context.measureText("0").width;
-    for (const box of boxes) {
+    for (const box of this.inSight) {
       const { frame } = box;
       const room = box.width - 2 * PADDING;
       const columns = Math.floor(room / column);
       if (columns < 3 || (frame?.inlined ?? false) !== slanted) continue;
-      const isDark = !slanted && (frame?.kind === "kernel" || frame?.kind === "process");
-      const isPlain = isPale(box) || !frame || frame.kind === "marker";
-      const caption = fit(frame ? lookOf(frame).captions : [box.caption], columns);
+      const caption = fit(frame ? captionsOf(frame) : [box.caption], columns);
       if (columns < 4 && caption.endsWith("…")) continue;
-      const baseline = scene.topOf(box.row) + BOX_HEIGHT / 2 + 3.5;
-      context.fillStyle = isMatch(box)
-        ? colors["on-accent"]
-        : isPlain
-          ? colors.ink
-          : colors[isDark ? "on-dark" : "on-light"];
+      const baseline = this.scene.topOf(box.row) + BOX_HEIGHT / 2 + 3.5;
+      const ink = this.inkOf(box);
+      context.fillStyle = this.palette.colors[ink];
       context.fillText(caption, box.x + PADDING, baseline, room);
       const aside = frame ? asideOf(frame) : "";
       if (!aside || caption.length + 2 + aside.length > columns) continue;
-      context.globalAlpha = isDark ? 0.9 : 0.72;
+      context.globalAlpha = ink === "on-light" || ink === "ink" ? 0.75 : 1;
       context.fillText(aside, box.x + PADDING + context.measureText(caption).width + 1.5 * column, baseline);
       context.globalAlpha = 1;
     }
   }
+
+  private isInSight({ row }: Box): boolean {
+    return this.scene.topOf(row) > -BOX_HEIGHT && this.scene.topOf(row) < this.scene.height;
+  }
+
+  private isMatch({ frame }: Box): boolean {
+    return this.scene.searching && frame?.match === true;
+  }
+
+  private fillOf(box: Box): string | CanvasPattern {
+    const { colors } = this.palette;
+    if (this.isMatch(box)) return colors.accent;
+    if (!box.frame || box.pale || this.scene.searching) return colors.mute;
+    return box.frame.kind === "marker" ? this.stripes : this.palette.fill(styleOfFrame(box.frame));
+  }
+
+  private inkOf(box: Box): ColorName {
+    const { frame } = box;
+    if (this.isMatch(box)) return "on-accent";
+    if (!frame || box.pale || this.scene.searching || frame.kind === "marker") return "ink";
+    return !frame.inlined && (frame.kind === "kernel" || frame.kind === "process") ? "on-dark" : "on-light";
+  }
+
+  private trace({ x, width, row }: Box): void {
+    this.context.beginPath();
+    this.context.roundRect(
+      x,
+      this.scene.topOf(row),
+      Math.max(1, width - 1),
+      BOX_HEIGHT - 1,
+      width > ROUNDED_FROM ? 2.5 : 0,
+    );
+  }
+}
+
+export function drawBoxes(context: CanvasRenderingContext2D, palette: Palette, scene: Scene): void {
+  const painter = new Painter(context, palette, scene);
+  painter.fillBoxes();
+  if (scene.searching) painter.markHiddenMatches();
+  if (scene.outlined) painter.outline(scene.outlined);
+  painter.writeCaptions(false);
+  painter.writeCaptions(true);
 }

@@ -6,10 +6,20 @@ import { graphOf, select, targetOf } from "../state/selection";
 import { act, useAppState } from "../state/state";
 import { useStore } from "../state/store";
 import { plural, share } from "../ui/format";
+import type { Viewport } from "../ui/viewport";
 import { BOX_HEIGHT, type Box } from "./draw_boxes";
 import { FlameGraph, useFlame } from "./flame_graph";
 import { Legend } from "./legend";
 import { visited } from "./matches";
+
+const TRUNK_SHARE = 0.6; // of the width
+
+/** Where a trunk of wide calls would fill the screen, as an interpreter's does, the row at which it branches. */
+function firstRowOfInterest(boxes: Box[], { width, height }: Viewport): number {
+  const trunk = Math.max(0, ...boxes.filter((box) => box.width >= TRUNK_SHARE * width).map(({ row }) => row));
+  const branches = boxes.some(({ row }) => row > trunk + 1);
+  return branches && trunk * BOX_HEIGHT > height ? trunk : 0;
+}
 
 export function FlameView(): VNode {
   const state = useAppState();
@@ -35,10 +45,13 @@ export function FlameView(): VNode {
 
   const match = useStore(visited);
   const reveal = useMemo(() => {
-    const row = match?.node === state.node && !asked?.zoom ? match.depth : data?.zoom.depth;
-    return row === undefined ? null : { row, reason: `${asked?.graph} ${asked?.zoom} ${match?.node}` };
+    if (!data) return null;
+    const row =
+      match?.node === state.node && !asked?.zoom ? match.depth : data.zoom.depth || firstRowOfInterest(boxes, port);
+    return { row, reason: `${asked?.graph} ${asked?.zoom} ${match?.node}` };
   }, [match, data]);
 
+  const scrolled = Math.round(port.scroll / BOX_HEIGHT);
   const beyond = flame.rowCount - Math.round((port.scroll + port.height) / BOX_HEIGHT);
   return (
     <>
@@ -66,6 +79,11 @@ export function FlameView(): VNode {
           </>
         ) : (
           <span class="tip">Double-click to zoom, right-click for more</span>
+        )}
+        {scrolled > 0 && (
+          <button class="small" onClick={() => port.ref.current?.scrollTo({ top: 0 })}>
+            {upward ? "↓" : "↑"} {plural(scrolled, "row")} to the root
+          </button>
         )}
         {beyond > 0 && (
           <button

@@ -2,11 +2,10 @@
 
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo } from "preact/hooks";
-import { amount } from "../../shared/format";
 import type { Flame, FlameRequest, Graph, NodeKey } from "../api";
 import { useQuery, type Query } from "../data/query";
 import type { Target } from "../state/selection";
-import { plural, share } from "../ui/format";
+import { plural, weighed } from "../ui/format";
 import type { Keys } from "../ui/keys";
 import { Pane } from "../ui/pane";
 import { useViewport, type Viewport } from "../ui/viewport";
@@ -93,7 +92,7 @@ export function FlameGraph({ flame: { port, query, boxes, rowCount }, ...rest }:
 
   const figuresOf = ({ index, frame }: Box): [string, string][] => {
     if (!data) return [];
-    const figure = (weight = 0): string => `${amount(data, weight)} · ${share(weight, data.total)}`;
+    const figure = (weight = 0): string => weighed(data, weight);
     const figures: [string, string][] = [["Total", figure(data.boxes.total[index])]];
     // In a graph of callers, a box's own weight is only that of the stacks which end there.
     const goesDown = asked?.graph === "calls" || asked?.graph === "callees";

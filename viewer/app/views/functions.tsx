@@ -21,12 +21,12 @@ function Relatives({ graph, of }: { graph: "callers" | "callees"; of: string | n
   const state = useAppState();
   const [target, setTarget] = useState(NO_TARGET);
   const flame = useFlame(of ? { ...selectionOf(state), graph, function: of } : null, null);
+  const root = flame.query.data?.frames.find((frame) => frame.function === flame.query.asked?.function);
   const title = graph === "callers" ? "Callers" : "Callees";
   return (
     <section aria-label={title}>
       <h3>
-        {title}
-        <span>{graph === "callers" ? "what calls it" : "what it calls"}</span>
+        {title} of{root && <Name frame={root} room={50} />}
       </h3>
       <FlameGraph
         label={title}
@@ -92,8 +92,8 @@ export function FunctionsView(): VNode {
           offset={offset}
           header={
             <>
-              <Column sort="self" class="number" label="Self" />
-              <Column sort="total" class="number" label="Total" />
+              <Column sort="self" class="number weighty" label="Self" />
+              <Column sort="total" class="number weighty" label="Total" />
               <Column
                 sort="name"
                 class="named"

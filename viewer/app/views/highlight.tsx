@@ -19,6 +19,11 @@ const TOKENS = new RegExp(
   "g",
 );
 
+/** At least how wide the line is drawn, in characters. */
+export function columnsOf(line: string): number {
+  return line.slice(0, LONGEST_LINE + 1).replace(/\t/g, "    ").length;
+}
+
 export function highlight(whole: string): ComponentChildren {
   const line = whole.length > LONGEST_LINE ? `${whole.slice(0, LONGEST_LINE)}…` : whole;
   const pieces: ComponentChildren[] = [];

@@ -14,7 +14,7 @@ import { baseName, sentence, share } from "../ui/format";
 import { Grid } from "../ui/grid";
 import { Icon } from "../ui/icons";
 import { Message, Pane } from "../ui/pane";
-import { highlight } from "./highlight";
+import { columnsOf, highlight } from "./highlight";
 
 const LINE_HEIGHT = 20;
 const MOST_MARKS = 200;
@@ -45,6 +45,7 @@ function Listing({ answer, file, source }: { answer: Lines; file: File; source: 
     () => lines.flatMap(({ total }, row) => (total > 0 ? { row, total } : [])).sort((a, b) => b.total - a.total),
     [lines],
   );
+  const columns = useMemo(() => lines.reduce((most, { text }) => Math.max(most, columnsOf(text)), 0), [lines]);
   const [reveal, setReveal] = useState({ row: hottest[0]?.row ?? 0, reason: 0 });
   const [cursor, setCursor] = useState(reveal.row);
   const goTo = (row: number): void => {
@@ -57,7 +58,7 @@ function Listing({ answer, file, source }: { answer: Lines; file: File; source: 
   };
   const heat = (total: number): number => total / (hottest[0]?.total ?? 1);
   return (
-    <div class="listing">
+    <div class="listing" style={{ "--columns": columns }}>
       <Grid<Line>
         label="Source"
         class="table source"

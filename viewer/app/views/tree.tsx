@@ -112,10 +112,10 @@ export function TreeView(): VNode {
         cells={cells}
         header={
           <>
-            <div role="columnheader" class="number" title="In the function and all that it calls">
+            <div role="columnheader" class="number weighty" title="In the function and all that it calls">
               Total
             </div>
-            <div role="columnheader" class="number" title="In the function’s own code">
+            <div role="columnheader" class="number weighty" title="In the function’s own code">
               Self
             </div>
             {period > 0 && (

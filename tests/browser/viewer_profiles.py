@@ -1,0 +1,76 @@
+"""Writes the profiles of the viewer's tests into the folder given."""
+
+import pathlib
+import sys
+
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "cli"))
+
+from profiles import CUT, KERNEL, LIBRARY, LOST, MS, Call, Sample, Thread, calls, write_profile  # noqa: E402
+
+folder = pathlib.Path(sys.argv[1])
+MAIN, WORKER = Thread("app", 10, "app", 10), Thread("app", 10, "worker", 11)
+HELPER = Thread("helper", 20, "helper", 20)
+
+
+def write_run():
+    """One second, in which memmove runs from 400 to 600 ms, and in the worker at the end."""
+    source = folder / "app.c"
+    source.write_text("".join(f"int line_{number}; // <b>{number}</b>\n" for number in range(1, 301)))
+
+    def own(name, line, inlined=False):
+        return Call(name, file=str(source), line=line, inlined=inlined)
+
+    main = own("main", 5)
+    memmove = Call("memmove", "libc.so.6", LIBRARY)
+    read = (Call("fread", "libc.so.6", LIBRARY), Call("read", "libc.so.6", LIBRARY))
+    phases = [
+        (MAIN, 0, 250, (main, own("parse", 200))),
+        (MAIN, 250, 300, (main, own("parse", 20))),
+        (MAIN, 300, 400, (main, own("parse", 21), *read, Call("sys_read", "[kernel]", KERNEL))),
+        (MAIN, 400, 600, (main, own("copy_rows", 40), memmove)),
+        (MAIN, 600, 720, (main, own("walk", 60), own("walk", 60), own("walk", 61), own("mix", 70, True))),
+        (WORKER, 500, 900, calls("work compress")),
+        (WORKER, 900, 950, (*calls("work flush"), memmove)),
+        (HELPER, 100, 180, calls("help")),
+        (Thread("app", 10, "timer", 12), 10, 11, calls("tick")),
+        (Thread("app", 10, "logger", 13), 20, 21, calls("log")),
+    ]
+    samples = [
+        Sample(stack, thread=thread, time=(at + 1) * MS - 1, cpu=int(thread != MAIN))
+        for thread, start, end, stack in phases
+        for at in range(start, end)
+    ]
+    samples += [Sample(calls("deep"), time=at * MS, quality=CUT) for at in range(800, 830)]
+    samples += [Sample((), time=at * MS, quality=LOST) for at in range(980, 1000)]
+    samples.sort(key=lambda sample: sample.time)
+    write_profile(folder / "run.wick", samples, {"command": "./app"}, ["a note about the run"], lost=20)
+
+
+def write_crowd():
+    samples = [
+        Sample(calls("main"), thread=Thread("pool", 1, f"worker-{tid}", tid), time=tid * 1000)
+        for tid in range(1, 80_001)
+    ]
+    write_profile(folder / "crowd.wick", samples)
+
+
+def write_paused():
+    samples = [
+        Sample(calls("main first" if at < 100 else "main second"), time=(3 * at + 1) * MS)
+        for at in range(200)
+    ]
+    write_profile(folder / "paused.wick", samples)
+
+
+def write_hostile():
+    name = "<img src=x onerror=alert(1)>'\"$(touch pwned)&"
+    stack = (Call(name, "<script>alert(2)</script>", LIBRARY, "<u>.c", 1), Call("x" * 10_000))
+    samples = [Sample(stack, thread=Thread(name, 1, name, 1), time=at * MS) for at in range(10)]
+    write_profile(folder / "hostile.wick", samples, {"command": name}, [name])
+
+
+write_run()
+write_paused()
+write_crowd()
+write_hostile()
+write_profile(folder / "empty.wick", [])
