@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from lab import Command
+from lab import ROOT, Command
 from profilers import Profiler, Recording, Samply, Wick
 from programs import PROGRAMS
 from session import Figures, Session, medians
@@ -116,3 +116,25 @@ def memory(session: Session) -> None:
         table.row(f"{kind}, {short} s", first)
         table.row(f"{kind}, {long} s", second)
         table.row(f"{kind}, ratio", growth, [ratio <= LEVEL_MEMORY for ratio in session.wicks(growth)])
+
+
+def flight_memory(session: Session) -> None:
+    lab = session.lab
+    seconds = 30 if lab.quick else 600
+    churn = lab.compile(ROOT / "tests" / "programs" / "churn.c")
+    table = session.verdicts.table(
+        f"The most resident memory over {seconds} s of ever new stacks, threads, processes and files, MB",
+        f"level: with --last, the last quarter at most {LEVEL_MEMORY} × the third",
+        ["first", "second", "third", "last"],
+    )
+    for label, options, length in ("--last 2s", ["--last", "2s"], seconds), (
+        "a tenth, without",
+        [],
+        seconds // 10,
+    ):
+        sizes = lab.run([lab.wick, "record", *options, "--", churn, str(length)], watch_memory=True).resident
+        quarter = len(sizes) // 4
+        most = [max(sizes[start:][:quarter]) / 1e6 for start in range(0, 4 * quarter, quarter)]
+        table.row(
+            label, dict(zip(table.columns, most)), [most[3] <= LEVEL_MEMORY * most[2]] if options else None
+        )

@@ -40,7 +40,7 @@ READING: dict[str, Section] = {
     "viewer": viewing.pictures,
     "speedscope": viewing.beside_speedscope,
 }
-SECTIONS = RECORDING | READING | {"memory": cost.memory}
+SECTIONS = RECORDING | READING | {"memory": cost.memory, "flight": cost.flight_memory}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -7,6 +7,9 @@
 #include <libdeflate.h>
 #include <unistd.h>
 
+// A sparse file of any size costs nothing to make.
+#define LARGEST_CHECKSUMMED (4096 * (uint64_t)MIB)
+
 // One search. Each try_ function does nothing once a file is found.
 struct hunt {
     const struct image *image;
@@ -100,7 +103,8 @@ static bool is_same_build(const struct hunt *hunt, const struct image *candidate
     if (hunt->build_id.size && id.size)
         return id.size == hunt->build_id.size && memcmp(id.data, hunt->build_id.data, id.size) == 0;
     struct bytes file = image_bytes(candidate);
-    return hunt->has_checksum && libdeflate_crc32(0, file.data, file.size) == hunt->checksum;
+    return hunt->has_checksum && file.size <= LARGEST_CHECKSUMMED &&
+           libdeflate_crc32(0, file.data, file.size) == hunt->checksum;
 }
 
 // A search by name also meets the stripped file itself, and copies of it.

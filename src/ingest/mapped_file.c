@@ -12,6 +12,9 @@
 
 enum { PAGE = 4096, MAX_SEGMENTS = 64, MAX_PAGES_OF_SHIFT = 4, MOST_OTHER_ROOTS = 16 };
 #define LARGEST_COPY (512 * MIB)
+// Comparing holds up the sampling, and a mapping can be of any size.
+#define CODE_TO_COMPARE (64 * MIB)
+#define CODE_TO_CONFIRM MIB
 
 // One search. Each try_ function does nothing once the file is found.
 struct search {
@@ -39,14 +42,15 @@ static bool memory_equals(uint32_t pid, uint64_t address, struct bytes expected)
     return true;
 }
 
-static bool has_same_code(const struct mapped_file *file, const struct image *image)
+static bool has_same_code(const struct mapped_file *file, const struct image *image, size_t most)
 {
     const struct process_mapping *mapping = file->mapping;
     struct bytes all = image_bytes(image);
     if (mapping->offset >= all.size)
         return false;
     size_t size = MIN(all.size - mapping->offset, mapping->end - mapping->start);
-    return memory_equals(file->pid, mapping->start, (struct bytes){all.data + mapping->offset, size});
+    return memory_equals(file->pid, mapping->start,
+                         (struct bytes){all.data + mapping->offset, MIN(size, most)});
 }
 
 // The notes hold the build id. Unlike code, nothing patches them.
@@ -97,7 +101,7 @@ static bool is_the_file(const struct mapped_file *file, const struct image *imag
     if (has_same_notes(file, image))
         return true;
     return (is_same_inode && !image_build_id(image).size && status->st_dev == mapping->device) ||
-           has_same_code(file, image);
+           has_same_code(file, image, is_same_inode ? CODE_TO_CONFIRM : CODE_TO_COMPARE);
 }
 
 // Takes `fd`. A file from outside the process's view is used only if anyone may read it: a container must
@@ -213,8 +217,9 @@ static struct image *open_in_memory(const struct mapped_file *file)
     for (uint64_t shift = 0; shift < MAX_PAGES_OF_SHIFT; shift++) {
         struct image *image =
             copy_from_memory(file->pid, mapping->start - mapping->offset - shift * PAGE, mapping->path, 0);
-        if (image && (mapping->build_id.size ? has_build_id(image, mapping->build_id)
-                                             : has_same_notes(file, image) || has_same_code(file, image))) {
+        if (image && (mapping->build_id.size
+                          ? has_build_id(image, mapping->build_id)
+                          : has_same_notes(file, image) || has_same_code(file, image, CODE_TO_CONFIRM))) {
             image_set_root(image, file->root);
             return image;
         }

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import harness
 import recording
@@ -33,7 +34,8 @@ PROGRAM = """
         return argc - 2;
     }
 """
-SHORT, LONG, ENDLESS = 10, 200, 10**9  # rounds, of about a millisecond
+SHORT, LONG, ENDLESS = 10, 120, 10**9  # rounds, of about a millisecond
+OPENAT2 = 437
 NO_BUILD_ID = "-Wl,--build-id=none"
 
 
@@ -83,7 +85,7 @@ class Files(recording.TestCase):
         return process
 
     def attach(self, process):
-        return self.wick("record", "-p", process.pid, "-d", "300ms", ordinary=self.ordinary)
+        return self.wick("record", "-p", process.pid, "-d", "200ms", ordinary=self.ordinary)
 
     def own_stacks(self):
         return self.stacks("--process", "app")
@@ -119,6 +121,28 @@ class Containers(Files):
                 mount -t overlay none -o lowerdir=root,upperdir=up/files,workdir=up/work,xino=on merged
                 exec chroot merged /app {LONG}""",
             )
+            self.assert_named("inner")
+
+    def test_attach_on_overlayfs_and_btrfs(self):
+        self.install(program("inner", NO_BUILD_ID), "/app")
+        for name in "up", "mounted":
+            (self.folder / name).mkdir()
+        mounts = (
+            """mount -t tmpfs none up; mkdir up/files up/work
+            mount -t overlay none -o lowerdir=root,upperdir=up/files,workdir=up/work,xino=on mounted""",
+            """truncate -s 32M disk; mkfs.btrfs --mixed disk >log
+            mount -o loop disk mounted; cp -r root/. mounted""",
+        )
+        for mount in mounts:
+            if "btrfs" in mount and not (
+                "btrfs" in Path("/proc/filesystems").read_text() and Path("/dev/loop-control").exists()
+            ):
+                self.skipTest("this kernel has no btrfs, or no loop devices")
+            process = self.start(
+                "unshare", "-m", "sh", "-ec", f"{mount}; exec chroot mounted /app {ENDLESS}", cwd=self.folder
+            )
+            self.attach(process)
+            process.kill()
             self.assert_named("inner")
 
     def test_attach_in_a_chroot_finds_the_inner_path_and_debug_folder(self):
@@ -200,6 +224,23 @@ class Traps(Files):
         self.record("chroot", self.root, "/opt/app", LONG)
         self.assertGreater(sum(self.own_stacks().values()), 20)
         self.assert_absent("secret")
+
+        without_openat2 = harness.compile_program("deny_call.c"), OPENAT2, harness.WICK, "record", "--"
+        tool(*without_openat2, "chroot", self.root, "/opt/app", LONG, cwd=self.folder)
+        self.assert_absent("secret")
+        (self.root / "opt/app.debug").unlink()
+        self.install(secret, "/opt/app.debug")
+        tool(*without_openat2, "chroot", self.root, "/opt/app", LONG, cwd=self.folder)
+        self.assert_named("secret")
+
+    def test_a_container_cannot_have_a_host_file_embedded_as_its_source(self):
+        self.install(program("inner", "-static"), "/app")
+        self.record("chroot", self.root, "/app", LONG, options=("--embed", "sources"))
+        contained = self.info()
+        self.assertIn("in a container or chroot were not embedded", " ".join(contained["notes"]))
+        self.assertRegex(contained["facts"]["sources"], "^0 of")
+        self.record(self.root / "app", LONG, options=("--embed", "sources"))
+        self.assertRegex(self.info()["facts"]["sources"], "^1 of")
 
     def test_a_link_that_names_a_host_path(self):
         secret = shutil.copy(program("secret"), self.folder / "app.debug")

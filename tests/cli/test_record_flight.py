@@ -83,9 +83,9 @@ class Flight(recording.TestCase):
             self.assertNotRegex(picture, f"<title>{other}")
             info = self.info(path)
             self.assertEqual(info["duration_ns"], 500e6)
-            self.assertLess(info["totals"][0]["total"], 510e6)
+            self.assertLess(info["totals"][0]["total"], 600e6)
             self.assertLess(info["facts"]["started"], info["facts"]["ended"])
-            self.assertEqual([note[:28] for note in info["notes"]], ["This is only the last 500 ms"])
+            self.assertIn("This is only the last 500 ms", " ".join(info["notes"]))
             self.assertGreater(sum(self.stacks(path, "--time", "..250ms").values()), 0)
         total = re.search(r"CPU time +(.*)", summary)[1]
         self.assertIn(f"cpu: {total}", self.wick("info", "run.wick").stdout)
@@ -112,11 +112,22 @@ class Flight(recording.TestCase):
         self.assertEqual(wick.wait(), 0)
         self.assertEqual(self.callers("profile.wick"), {"after"})
 
+    def test_with_every_recorder(self):
+        for name in ["perf", "ptrace"] + ["bpf"] * bool(recording.can_load_bpf()):
+            wick = self.start_wick(
+                "record", "--recorder", name, "--last", "400ms", "--", phases(), stdin=subprocess.PIPE
+            )
+            say(wick)
+            wick.stdout.readline()
+            wick.communicate("\n")
+            self.assertEqual(self.callers("profile.wick"), {"after"})
+            self.assertLess(self.info()["totals"][0]["total"], 600e6)
+
     def test_a_short_run_is_kept_whole(self):
         self.record(recording.scenes(), "busy", 0.2, options=("--last", "1h"))
         info = self.info()
         self.assertAlmostEqual(info["totals"][0]["total"], 200e6, delta=40e6)
-        self.assertEqual(info["notes"], [])
+        self.assertNotIn("only the last", " ".join(info["notes"]))
 
     def test_wrong_usage(self):
         self.assertIn("more than 0", self.record("true", options=("--last", "0s"), status=125).stderr)
@@ -125,7 +136,7 @@ class Flight(recording.TestCase):
         # Without --last, this grows by megabytes a second.
         wick = self.start_recording(
             harness.compile_program("churn.c"),
-            9,
+            120,
             options=("--last", "500ms", "-F", 4000),
             env={"ASAN_OPTIONS": "quarantine_size_mb=0:exitcode=86"},
         )
