@@ -41,14 +41,28 @@ static const struct transfer {
     {SYS_getrandom, PLAIN, DRAWS, NONE, 0, 1, NONE},
 };
 
+static bool is_among(long number, const long *calls)
+{
+    while (*calls != NONE && *calls != number)
+        calls++;
+    return *calls != NONE;
+}
+
 bool call_is_fragile(long number)
 {
-    static const long waits[] = {SYS_epoll_wait, SYS_epoll_pwait,  SYS_epoll_pwait2,    SYS_semop,
-                                 SYS_semtimedop, SYS_io_getevents, SYS_rt_sigtimedwait, SYS_io_uring_enter};
-    for (size_t i = 0; i < COUNT_OF(waits); i++)
-        if (number == waits[i])
-            return true;
-    return false;
+    static const long waits[] = {SYS_epoll_wait,      SYS_epoll_pwait,    SYS_epoll_pwait2,
+                                 SYS_semop,           SYS_semtimedop,     SYS_io_getevents,
+                                 SYS_rt_sigtimedwait, SYS_io_uring_enter, NONE};
+    return is_among(number, waits);
+}
+
+bool call_has_timed_out(const struct tracee_stop *stop)
+{
+    static const long waits[] = {SYS_nanosleep, SYS_clock_nanosleep, SYS_poll, SYS_ppoll, SYS_select,
+                                 SYS_pselect6,  SYS_restart_syscall, NONE};
+    long number = (long)stop->registers.orig_rax, result = (long)stop->registers.rax;
+    return result == -ETIMEDOUT ||
+           ((!result || result == -EAGAIN) && (is_among(number, waits) || call_is_fragile(number)));
 }
 
 static bool is_blocking(uint32_t tid, int fd)

@@ -24,5 +24,7 @@ static inline bool stop_is_in_call(const struct tracee_stop *stop)
     return (int64_t)stop->registers.orig_rax >= 0;
 }
 
+// Whether the thread is just back from a wait whose time ran out.
+bool call_has_timed_out(const struct tracee_stop *stop);
 // Whether a thread asleep in this call can get EINTR from a signal that has no handler.
 bool call_is_fragile(long number);

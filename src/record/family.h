@@ -38,8 +38,8 @@ struct member {
     char name[PROCESS_NAME_SIZE];
 
     // The sampler's own.
-    bool was_runnable;
-    uint64_t preemptions;
+    bool was_runnable, has_slept; // at the last look, and between that and the one before
+    uint64_t preemptions, sleeps;
     int64_t look_time, stop_cost, parent_until;
     double rounds_to_skip;
 };

@@ -17,9 +17,8 @@
 #include <unistd.h>
 
 enum { HIGHEST_CHOSEN_RATE = 499 };
-// Of the 5% of a thread's time that sampling may take, the rest is for what wick cannot time: the thread's
-// way into the stop and out of it.
-enum { TIME_PER_STOP_TIME = 32, REST_PER_LOOKING_TIME = 20 };
+// Of the 5% of a thread's time that sampling may take, the rest is for what wick cannot time, such as caches.
+enum { TIME_PER_STOP_TIME = 28, REST_PER_LOOKING_TIME = 20 };
 enum { COST_MEMORY = 16, MOST_INTERVALS_IN_A_SAMPLE = 10 };
 #define SPIN (60 * MICROSECOND)        // a thread on another CPU stops sooner than wick could sleep and wake
 #define FRESH_LOOK (500 * MICROSECOND) // after which wick must have lost its CPU
@@ -36,7 +35,8 @@ struct request {
     struct task_times times; // just before
     int64_t time, cost_so_far;
     int64_t awake_since; // wick, which may have taken the thread's CPU then
-    bool is_late;        // the thread may have gone to sleep since it was seen running
+    bool was_on_cpu;
+    bool is_late; // the thread may have gone to sleep since it was seen running
 };
 
 struct ptrace_sampler {
@@ -103,6 +103,7 @@ static int64_t interval_of(const struct ptrace_sampler *ptrace, const struct mem
 
 static void note_cost(struct ptrace_sampler *ptrace, struct member *member, int64_t cost)
 {
+    member->sleeps++; // as the kernel counts a stop
     ptrace->stops++;
     ptrace->stop_time += cost;
     // One slow stop, as when a file is first read, says little about the next.
@@ -122,6 +123,8 @@ static int64_t take_stack(struct ptrace_sampler *ptrace, const struct request *r
         return 0;
     // A thread that was only waiting for a CPU is mostly found at the call that it woke from, or made way in.
     bool was_waiting = member->times.queued - request->times.queued > now - request->awake_since;
+    // The timer that woke wick also ends any wait on that CPU whose time is nearly up.
+    was_waiting |= !request->was_on_cpu && member->has_slept && call_has_timed_out(stop);
     uint64_t call = stop->registers.orig_rax;
     if (((was_waiting || request->is_late) && stop_is_in_call(stop)) || call == SYS_execve ||
         call == SYS_execveat)
@@ -157,10 +160,11 @@ static void serve(struct ptrace_sampler *ptrace, struct tracee_stop *stop)
     struct request *request = find_request(ptrace, stop);
     if (stop->kind != TRACEE_GONE) {
         ptrace->repairs[call_repair(stop)]++;
-        if (request) {
-            weight = take_stack(ptrace, request, stop, now);
-            note_cost(ptrace, request->member, request->cost_so_far + clock_now() - now);
-        }
+        weight = request ? take_stack(ptrace, request, stop, now) : 0;
+        // The ways into the stop and out of it take about as long. More than that was a wait for a CPU.
+        if (request)
+            note_cost(ptrace, request->member,
+                      request->cost_so_far + 2 * MIN(now - request->time, SPIN) + clock_now() - now);
         if (!tracee_release(stop))
             return;
     }
@@ -240,7 +244,7 @@ static void request_stop(struct ptrace_sampler *ptrace, struct member *member, b
         return;
     // A thread on wick's own CPU has been standing since wick woke.
     int64_t cost = is_on_cpu ? clock_now() - now : MIN(clock_now() - ptrace->awake_since, PATIENCE);
-    VECTOR_PUSH(&ptrace->requests, {member, member->times, now, cost, ptrace->awake_since,
+    VECTOR_PUSH(&ptrace->requests, {member, member->times, now, cost, ptrace->awake_since, is_on_cpu,
                                     clock_now() - member->look_time > FRESH_LOOK});
     member->process->is_awaited = true;
     await_stops(ptrace, member->process, is_on_cpu ? now + SPIN : 0, now + PATIENCE);
@@ -276,6 +280,8 @@ static bool look_at(struct ptrace_sampler *ptrace, struct member *member, int64_
     *is_on_cpu = member->times.turns > status.departures;
     bool may_be_running = member->was_runnable && (*is_on_cpu || status.preemptions != member->preemptions);
     member->preemptions = status.preemptions;
+    member->has_slept = status.departures - status.preemptions > member->sleeps;
+    member->sleeps = status.departures - status.preemptions;
     if (member->rounds_to_skip >= 1) {
         member->rounds_to_skip -= may_be_running;
         return false;
