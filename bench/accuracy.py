@@ -76,7 +76,7 @@ def turns(session: Session) -> None:
             )
 
 
-def shares(session: Session) -> None:
+def shares(session: Session, allowed: int = 2) -> None:
     command: Command = [session.lab.workload("truth"), "split", "1" if session.lab.quick else "3"]
     callers = "half", "third", "fifth"
 
@@ -91,8 +91,8 @@ def shares(session: Session) -> None:
 
     results = session.compare(errors)
     table = session.verdicts.table(
-        "Distance from the shares that `truth split` prints, points", "at most 2", session.names
+        "Distance from the shares that `truth split` prints, points", f"at most {allowed}", session.names
     )
     for caller in callers:
         error = medians(results, lambda errors: errors[caller])
-        table.row(caller, error, [points <= 2 for points in session.wicks(error)])
+        table.row(caller, error, [points <= allowed for points in session.wicks(error)])

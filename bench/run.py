@@ -12,6 +12,7 @@ import accuracy
 import attaching
 import cost
 import exactness
+import ptrace
 import reading
 import viewing
 from lab import PROGRAMS, ROOT, Lab
@@ -33,6 +34,7 @@ RECORDING: dict[str, Section] = {
     "container": attaching.container,
     "system": attaching.system_wide,
     "throughput": attaching.throughput,
+    "ptrace": ptrace.measure,
 }
 READING: dict[str, Section] = {
     "flame": reading.flame,

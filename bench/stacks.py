@@ -12,7 +12,7 @@ from lab import Lab
 Stack = tuple[str, ...]  # outermost first, without the process
 Stacks = Counter[Stack]
 
-ESTIMATES = ("[kernel, not sampled]", "[too short to sample]", "[lost]")
+ESTIMATES = ("[kernel, not sampled]", "[too short to sample]", "[lost]", "[not safe to stop]")
 FIRST_FRAME = re.compile(r"_start|_dl_start_user|_*(GI_)?_*clone3?")
 CALLED_BY_ENTRY = re.compile(r"__libc_start_main(_impl|_alias_\d)?|_dl_start|_dl_init")
 

@@ -11,6 +11,7 @@
 #include <limits.h>
 #include <linux/major.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -1,7 +1,7 @@
 #include "os/child.h"
 
 #include "base/memory.h"
-#include "os/task_state.h"
+#include "os/process_list.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -97,7 +97,7 @@ void child_adopt_orphans(void)
 static void reap_orphans(struct child *child)
 {
     u32_vector children = {0};
-    task_list_children((uint32_t)getpid(), &children);
+    process_list_children((uint32_t)getpid(), &children);
     siginfo_t info;
     VECTOR_EACH (pid, &children)
         if ((pid_t)*pid != child->pid)

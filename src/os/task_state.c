@@ -2,11 +2,12 @@
 
 #include "os/clock.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum task_file { FILE_TIMES, FILE_STATUS, FILE_IDENTITY };
@@ -99,7 +100,14 @@ bool task_read_status(uint32_t tid, struct task_files *files, struct task_status
 
 bool task_read_identity(uint32_t tid, struct task_files *files, struct task_identity *out)
 {
-    enum { FIRST_NUMBER = 4, FLAGS = 9, CODE_START = 26, STACK_START = 28, EXIT_SIGNAL = 38 }; // see proc(5)
+    enum {
+        FIRST_NUMBER = 4,
+        FLAGS = 9,
+        BIRTH = 22,
+        CODE_START = 26,
+        STACK_START = 28,
+        EXIT_SIGNAL = 38
+    }; // see proc(5)
     char text[2 * KIB];
     if (!read_known(tid, files, FILE_IDENTITY, text, sizeof text))
         return false;
@@ -113,6 +121,7 @@ bool task_read_identity(uint32_t tid, struct task_files *files, struct task_iden
         fields[i] = strtoull(rest, &rest, 10);
     out->has_execed = !(fields[FLAGS] & FORKED_WITHOUT_EXEC);
     out->is_hidden = fields[EXIT_SIGNAL] != SIGCHLD;
+    out->birth = fields[BIRTH];
     out->stack_start = fields[STACK_START];
     out->code_start = fields[CODE_START];
     return true;
@@ -134,35 +143,12 @@ bool task_has_children(uint32_t tid)
     return task_read_file(tid, "children", text, sizeof text);
 }
 
-void task_list_children(uint32_t tid, u32_vector *pids)
-{
-    FILE *list = fdopen(open_file(tid, "children"), "r");
-    if (!list)
-        return;
-    AUTO_FREE char *word = NULL;
-    for (size_t size = 0; getdelim(&word, &size, ' ', list) > 0;)
-        VECTOR_PUSH(pids, (uint32_t)strtoul(word, NULL, 10));
-    fclose(list);
-}
-
 long task_sleeping_call(uint32_t tid)
 {
     char text[16], *rest;
     task_read_file(tid, "syscall", text, sizeof text);
     long number = strtol(text, &rest, 10);
     return rest == text ? -1 : number;
-}
-
-void task_list_threads(uint32_t pid, u32_vector *tids)
-{
-    AUTO_FREE char *path = text_format("/proc/%" PRIu32 "/task", pid);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_name[0] != '.')
-            VECTOR_PUSH(tids, (uint32_t)strtoul(entry->d_name, NULL, 10));
-    closedir(folder);
 }
 
 int64_t task_process_cpu_time(uint32_t pid)

@@ -1,7 +1,6 @@
 // What /proc tells of a thread without stopping it. It may end at any moment, so everything here can fail.
 #pragma once
 
-#include "base/vector.h"
 #include "os/process.h"
 
 // Zero is a thread whose files are opened anew for each reading.
@@ -36,6 +35,7 @@ struct task_identity {
     char name[PROCESS_NAME_SIZE];
     bool has_execed; // since it was forked
     bool is_hidden;  // it ends without SIGCHLD
+    uint64_t birth;  // tells it from a later owner of its id
     // These two change with exec. They are 0 and 1 in a process that wick may not look into.
     uint64_t stack_start, code_start;
 };
@@ -46,10 +46,8 @@ size_t task_read_file(uint32_t tid, const char *name, char *text, size_t room);
 // An entry of the vector that exec gave the process, or 0.
 uint64_t task_auxiliary_value(uint32_t tid, uint64_t type);
 bool task_has_children(uint32_t tid);
-void task_list_children(uint32_t tid, u32_vector *pids);
 // The system call that a thread sleeps in, or -1.
 long task_sleeping_call(uint32_t tid);
-void task_list_threads(uint32_t pid, u32_vector *tids);
 // That of all its threads, ended ones too, or -1.
 int64_t task_process_cpu_time(uint32_t pid);
 

@@ -2,12 +2,13 @@
 
 #include "os/clock.h"
 #include "os/machine.h"
+#include "os/process_list.h"
 #include "record/debuggers.h"
 
 #include <unistd.h>
 
 // An id is given out a moment before its task can be seen, and a debugger shows only once it has called exec.
-#define NEWCOMER_WATCH (30 * MILLISECOND)
+#define NEWCOMER_WATCH (100 * MILLISECOND)
 #define AUDIT_INTERVAL (10 * MILLISECOND)
 #define UNEXPLAINED_TIME (200 * MICROSECOND)
 // The more threads are warm, the sooner an idle one goes cold.
@@ -138,8 +139,11 @@ void family_read_identity(struct family *family, struct member *member, int64_t 
 {
     struct member_process *process = member->process;
     struct task_identity identity;
-    if (!task_read_identity(member->tid, &member->files, &identity))
+    member->has_ended |= !task_read_identity(member->tid, &member->files, &identity) ||
+                         (member->birth && identity.birth != member->birth);
+    if (member->has_ended)
         return;
+    member->birth = identity.birth;
     struct event_origin origin = member_origin(member, now);
     bool is_renamed = strcmp(identity.name, member->name) != 0;
     memcpy(member->name, identity.name, sizeof member->name);
@@ -147,6 +151,11 @@ void family_read_identity(struct family *family, struct member *member, int64_t 
     bool is_first = member->tid == process->pid && (identity.code_start || !process->identity.name[0]);
     if (is_first && (identity.stack_start != process->identity.stack_start || !process->identity.name[0] ||
                      identity.code_start != process->identity.code_start)) {
+        // Another thread that calls exec takes over the first one's id, and brings its own CPU time.
+        if (process->threads.count > 1) {
+            member->booked = member->times.cpu;
+            process->explained = task_process_cpu_time(process->pid);
+        }
         // The kernel cuts a name short, and the executable may have the rest.
         size_t length = PROCESS_NAME_SIZE - 1;
         AUTO_FREE char *whole =
@@ -178,13 +187,12 @@ static bool examine(struct family *family, struct newcomer *newcomer, int64_t no
     struct task_status status;
     struct task_identity identity;
     uint32_t id = newcomer->id;
+    newcomer->next_try = now + (now - newcomer->since);
     if (!newcomer->is_stranger) {
         if (family_find(family, id))
             return true;
-        if (!task_read_status(id, NULL, &status)) {
-            newcomer->next_try = now + 2 * (now - newcomer->since);
+        if (getpgid((pid_t)id) < 0 || !task_read_status(id, NULL, &status)) // the first is far cheaper
             return false;
-        }
         struct member *first = family_find(family, status.pid);
         if (status.pid != id) {
             if (first)
@@ -302,9 +310,10 @@ static void tidy(struct family *family, int64_t now)
 void family_update(struct family *family, int64_t now)
 {
     if (now >= family->audit_time) {
-        int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
         audit(family, now);
-        int64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * REST_PER_AUDIT_TIME;
+        int64_t cost = clock_now() - now; // which once may be a wait for a CPU
+        int64_t rest = MIN(cost, family->audit_cost) * REST_PER_AUDIT_TIME;
+        family->audit_cost = cost;
         family->audit_time = now + MAX(rest, AUDIT_INTERVAL);
     } else {
         find_newcomers(family, now);
@@ -320,7 +329,7 @@ static void add_running(struct family *family, uint32_t pid, int64_t now)
     if (task_read_identity(pid, NULL, &process->identity))
         memcpy(first->name, process->identity.name, sizeof first->name);
     u32_vector tids = {0};
-    task_list_threads(pid, &tids);
+    process_list_threads(pid, &tids);
     VECTOR_EACH (tid, &tids) {
         struct member *member = *tid == pid ? first : add_member(family, process, *tid, now);
         family_read_times(member, now);

@@ -33,6 +33,7 @@ struct member {
     struct task_times times;
     int64_t booked; // the part of `times.cpu` that is in the profile, or from before it
     int64_t active_time;
+    uint64_t birth;
     size_t place; // among its process's threads
     bool is_warm, has_ended;
     char name[PROCESS_NAME_SIZE];
@@ -56,7 +57,7 @@ struct family {
     VECTOR(struct newcomer) newcomers;
     uint32_t newest_id, highest_id;
     int newest_id_file;
-    int64_t audit_time;
+    int64_t audit_time, audit_cost;
 };
 
 void family_init(struct family *family, const struct record_target *target, struct ingest *ingest);
@@ -67,7 +68,7 @@ struct member *family_find(const struct family *family, uint32_t tid);
 void family_update(struct family *family, int64_t now);
 // Reads the member's times. Returns false if it has ended.
 bool family_read_times(struct member *member, int64_t now);
-// Reads its name, and for a first thread which program it runs.
+// Reads its name, and for a first thread which program it runs. It may be found to have ended.
 void family_read_identity(struct family *family, struct member *member, int64_t now);
 
 struct event_origin member_origin(const struct member *member, int64_t time);

@@ -234,10 +234,15 @@ static void book_unstopped(struct ptrace_sampler *ptrace, struct member *member,
                 QUALITY_NOT_STOPPED, now);
 }
 
+static bool is_fresh(const struct ptrace_sampler *ptrace, const struct member *member)
+{
+    return clock_now() - member->look_time < FRESH_LOOK + 2 * ptrace->looking_cost;
+}
+
 static void request_stop(struct ptrace_sampler *ptrace, struct member *member, bool is_on_cpu)
 {
     int64_t now = clock_now();
-    int failure = now - member->look_time < FRESH_LOOK ? tracee_interrupt(member->tid) : EAGAIN;
+    int failure = is_fresh(ptrace, member) ? tracee_interrupt(member->tid) : EAGAIN;
     if (failure == EPERM)
         book_unstopped(ptrace, member, now);
     if (failure)
@@ -245,7 +250,7 @@ static void request_stop(struct ptrace_sampler *ptrace, struct member *member, b
     // A thread on wick's own CPU has been standing since wick woke.
     int64_t cost = is_on_cpu ? clock_now() - now : MIN(clock_now() - ptrace->awake_since, PATIENCE);
     VECTOR_PUSH(&ptrace->requests, {member, member->times, now, cost, ptrace->awake_since, is_on_cpu,
-                                    clock_now() - member->look_time > FRESH_LOOK});
+                                    !is_fresh(ptrace, member)});
     member->process->is_awaited = true;
     await_stops(ptrace, member->process, is_on_cpu ? now + SPIN : 0, now + PATIENCE);
 }
@@ -288,7 +293,8 @@ static bool look_at(struct ptrace_sampler *ptrace, struct member *member, int64_
     }
     if (has_run || may_be_running)
         family_read_identity(&ptrace->family, member, now);
-    if (!may_be_running || process->is_awaited)
+    member->has_ended |= status.pid != process->pid;
+    if (!may_be_running || member->has_ended || process->is_awaited)
         return false;
     if (!process->identity.has_execed &&
         (process->explained < YOUTH || process->pid == ptrace->family.own_child ||
@@ -305,7 +311,7 @@ static void run_round(struct ptrace_sampler *ptrace, int64_t now)
     struct family *family = &ptrace->family;
     ptrace->awake_since = now;
     family_update(family, now);
-    int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID), stopping = 0;
+    int64_t began = clock_now(), stopping = 0;
     // A process has one thread awaited at a time, so each gets its turn at being first.
     size_t count = family->warm.count, first = hash_u64((uint64_t)now);
     for (size_t i = 0; i < count; i++) {
@@ -313,12 +319,13 @@ static void run_round(struct ptrace_sampler *ptrace, int64_t now)
         bool is_on_cpu;
         if (!look_at(ptrace, member, now, &is_on_cpu))
             continue;
-        stopping -= clock_read(CLOCK_THREAD_CPUTIME_ID);
+        stopping -= clock_now();
         request_stop(ptrace, member, is_on_cpu);
-        stopping += clock_read(CLOCK_THREAD_CPUTIME_ID);
+        stopping += clock_now();
     }
-    int64_t looking = clock_read(CLOCK_THREAD_CPUTIME_ID) - began - stopping;
-    ptrace->looking_cost += (looking - ptrace->looking_cost) / 2;
+    int64_t looking = clock_now() - began - stopping;
+    // A round in which wick lost its CPU counts for little. Asking for CPU time would make that more likely.
+    ptrace->looking_cost += (MIN(looking, 2 * ptrace->looking_cost + SPIN) - ptrace->looking_cost) / 4;
     if (!ptrace->is_rate_given)
         ptrace->interval = MAX(ptrace->base.period, ptrace->looking_cost * REST_PER_LOOKING_TIME);
     // An uneven pace keeps the rounds out of step with any rhythm of the program's.
