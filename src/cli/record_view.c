@@ -37,6 +37,9 @@ static struct error *serve_recording(const struct arguments *arguments, const ch
 
 static _Noreturn void become_viewer(int line, const struct arguments *arguments, const char *path)
 {
+    // The browser must not become an orphan of wick's, which the ptrace recorder would take for the
+    // command's.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     // Outside the terminal's session, the Ctrl-C that ends the recording does not end the page.
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);

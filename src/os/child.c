@@ -15,6 +15,7 @@
 enum { SIGNAL_STATUS_BASE = 128, EXEC_FAILED = 127 };
 
 static bool adopts_orphans;
+static u32_vector own_children; // which whoever started them collects
 
 // For a name that is nowhere, execvp reports the first folder of the PATH that it could not search.
 static bool is_on_path(const char *name)
@@ -92,6 +93,15 @@ static void reap(struct child *child, int options)
 void child_adopt_orphans(void)
 {
     adopts_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+    process_list_children((uint32_t)getpid(), &own_children);
+}
+
+static bool is_own(uint32_t pid)
+{
+    VECTOR_EACH (own, &own_children)
+        if (*own == pid)
+            return true;
+    return false;
 }
 
 static void reap_orphans(struct child *child)
@@ -100,7 +110,7 @@ static void reap_orphans(struct child *child)
     process_list_children((uint32_t)getpid(), &children);
     siginfo_t info;
     VECTOR_EACH (pid, &children)
-        if ((pid_t)*pid != child->pid)
+        if ((pid_t)*pid != child->pid && !is_own(*pid))
             collect((pid_t)*pid, WNOHANG, &info, &child->cpu_time);
     VECTOR_FREE(&children);
 }

@@ -72,7 +72,7 @@ void signals_close(struct signals *signals)
 {
     if (!signals->witness)
         return;
-    if (signals->witness > 0 && waitpid(signals->witness, NULL, WNOHANG) == 0) {
+    if (signals->witness > 0) {
         kill(signals->witness, SIGKILL);
         waitpid(signals->witness, NULL, 0);
     }

@@ -14,11 +14,14 @@ bool is_debugger(const char *name)
     return false;
 }
 
-void debugger_targets(uint32_t pid, const char *name, u32_vector *ids)
+bool debugger_targets(uint32_t pid, u32_vector *ids)
 {
     char line[4 * KIB];
-    size_t size = is_debugger(name) ? task_read_file(pid, "cmdline", line, sizeof line) : 0;
+    size_t size = task_read_file(pid, "cmdline", line, sizeof line);
+    if (!is_debugger(basename(line)))
+        return size;
     for (char *next = line; next < line + size; next++)
         if (isdigit((unsigned char)*next))
             VECTOR_PUSH(ids, (uint32_t)strtoul(next, &next, 10));
+    return true;
 }

@@ -5,5 +5,6 @@
 #include "base/vector.h"
 
 bool is_debugger(const char *name);
-// If `name` is a debugger's, appends each number on the command line of `pid`.
-void debugger_targets(uint32_t pid, const char *name, u32_vector *ids);
+// If `pid` is a debugger, appends each number on its command line. Returns false if it has none yet, as in
+// the middle of exec.
+bool debugger_targets(uint32_t pid, u32_vector *ids);

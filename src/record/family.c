@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 // An id is given out a moment before its task can be seen, and a debugger shows only once it has called exec.
-#define NEWCOMER_WATCH (100 * MILLISECOND)
+#define NEWCOMER_WATCH SECOND
 #define AUDIT_INTERVAL (10 * MILLISECOND)
 #define UNEXPLAINED_TIME (200 * MICROSECOND)
 // The more threads are warm, the sooner an idle one goes cold.
@@ -169,16 +169,17 @@ void family_read_identity(struct family *family, struct member *member, int64_t 
         process->identity = identity;
 }
 
-static void note_debugger(struct family *family, uint32_t debugger, const char *name)
+static bool note_debugger(struct family *family, uint32_t debugger)
 {
     u32_vector ids = {0};
-    debugger_targets(debugger, name, &ids);
+    bool is_known = debugger_targets(debugger, &ids);
     VECTOR_EACH (id, &ids) {
         struct member *target = family_find(family, *id);
         if (target)
             target->process->debugger = debugger;
     }
     VECTOR_FREE(&ids);
+    return is_known;
 }
 
 // Returns true when there is no more to learn of it.
@@ -207,12 +208,7 @@ static bool examine(struct family *family, struct newcomer *newcomer, int64_t no
         }
         newcomer->is_stranger = true;
     }
-    if (!task_read_identity(id, NULL, &identity))
-        return true;
-    bool has_new_program = identity.has_execed && identity.code_start;
-    if (has_new_program)
-        note_debugger(family, id, identity.name);
-    return has_new_program;
+    return !task_read_identity(id, NULL, &identity) || (identity.has_execed && note_debugger(family, id));
 }
 
 static void find_newcomers(struct family *family, int64_t now)

@@ -26,9 +26,7 @@ def fragile():
 class TestCase(recording.TestCase):
     def setUp(self):
         harness.TestCase.setUp(self)  # perf_event_paranoid does not matter here
-
-    def record(self, *command, options=(), **keywords):
-        return super().record(*command, options=("--recorder", "ptrace", *options), **keywords)
+        self.words = ["record", "--recorder", "ptrace"]
 
     def counts(self):
         """How many stops there were, and how many calls were restarted and continued and execs repeated."""
@@ -200,7 +198,7 @@ class Attached(TestCase):
 
     def attach(self, pid):
         """Returns once wick is sampling."""
-        wick = self.start_wick("record", "--recorder", "ptrace", *OFTEN, "-p", pid, ordinary=self.ordinary,
+        wick = self.start_wick(*self.words, *OFTEN, "-p", pid, ordinary=self.ordinary,
                                process_group=0)
         wait_until(lambda: len(os.listdir(f"/proc/{wick.pid}/task")) > 2)
         return wick
@@ -228,15 +226,16 @@ class Attached(TestCase):
             wick.wait()
         self.finish(program)
 
-    def test_suspending_wick_holds_no_thread(self):
-        program = self.start("devices")
+    def test_suspending_wick_holds_no_thread_and_a_cut_write_ends_without_it(self):
+        program = self.start("pipes")
         wick = self.attach(program.pid)
         for _ in range(20):
+            wick.send_signal(signal.SIGCONT)
             time.sleep(0.005)
             wick.send_signal(signal.SIGTSTP)
             self.assertTrue(os.WIFSTOPPED(os.waitpid(wick.pid, os.WUNTRACED)[1]))
             self.assertIn("TracerPid:\t0\n", Path(f"/proc/{program.pid}/status").read_text())
-            wick.send_signal(signal.SIGCONT)
+        wick.kill()
         self.finish(program)
 
     @recording.needs_root
