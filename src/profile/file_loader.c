@@ -350,7 +350,8 @@ static bool load_samples(struct file_loader *loader, const struct chunk_header *
 
     struct sample *samples = VECTOR_EXTEND(&loader->profile->samples, table.rows),
                   *end = samples + table.rows;
-    memory_prefault(samples, table.rows * sizeof *samples);
+    if (!loader->is_prefaulted)
+        memory_prefault(samples, table.rows * sizeof *samples);
     for (struct sample *sample = samples; sample < end; sample++) {
         uint64_t lane_number = column_get(&row[SAMPLE_LANE]);
         if (UNLIKELY(lane_number >= lane_count))

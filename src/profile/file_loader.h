@@ -28,6 +28,7 @@ struct file_loader {
     // For the caller to keep up to date.
     bool after_damage;    // some of the file before this chunk is missing
     uint64_t file_offset; // of this chunk, which bounds the number of rows that can have been lost
+    bool is_prefaulted;   // another thread is getting the pages for the samples
 
     uint64_t cut_samples; // whose stacks could not be read in full
     bool met_lost_rows;

@@ -5,8 +5,9 @@
 #include "profile/file_loader.h"
 
 #include <inttypes.h>
+#include <threads.h>
 
-enum { MAX_NAMED_DAMAGES = 5 };
+enum { MAX_NAMED_DAMAGES = 5, PREFAULT_STEP = 1 << 20, LEAST_SAMPLES_TO_PREFAULT = 1 << 18 };
 
 struct file_reader {
     struct file_loader loader;
@@ -217,8 +218,9 @@ bool file_is_wick(struct bytes start)
     return chunk_has_magic(start, 0) || chunk_has_magic(start, CHUNK_HEADER_SIZE);
 }
 
-// Makes room for all samples and stacks at once, which spares moving them as the tables grow.
-static void reserve_rows(struct profile *profile, struct bytes file)
+// Makes room for all samples and stacks at once, which spares moving them as the tables grow. Returns how
+// many samples the file claims to have.
+static size_t reserve_rows(struct profile *profile, struct bytes file)
 {
     size_t rows[CHUNK_END] = {0};
     struct chunk_header header;
@@ -232,6 +234,16 @@ static void reserve_rows(struct profile *profile, struct bytes file)
     }
     VECTOR_RESERVE(&profile->samples, rows[CHUNK_SAMPLES]);
     VECTOR_RESERVE(&profile->stacks, rows[CHUNK_STACKS]);
+    return rows[CHUNK_SAMPLES];
+}
+
+// Getting the pages for the samples is a fifth of the work of reading them, and another CPU can do it.
+static int prefault_ahead(void *context)
+{
+    const struct bytes *room = context;
+    for (size_t done = 0; done < room->size; done += PREFAULT_STEP)
+        memory_prefault((void *)(room->data + done), MIN(PREFAULT_STEP, room->size - done));
+    return 0;
 }
 
 struct error *file_read(struct bytes file, struct profile **out)
@@ -242,10 +254,17 @@ struct error *file_read(struct bytes file, struct profile **out)
 struct error *file_read_watched(struct bytes file, struct progress *progress, struct profile **out)
 {
     struct profile *profile = profile_create("wick");
-    reserve_rows(profile, file);
+    size_t claimed = reserve_rows(profile, file);
+    struct bytes room = {(const uint8_t *)profile->samples.items, claimed * sizeof(struct sample)};
+    thrd_t helper;
+    bool has_helper =
+        claimed >= LEAST_SAMPLES_TO_PREFAULT && thrd_create(&helper, prefault_ahead, &room) == thrd_success;
     struct file_reader *reader = file_reader_create(profile);
     reader->progress = progress;
+    reader->loader.is_prefaulted = has_helper;
     struct error *error = file_reader_consume(reader, &file);
+    if (has_helper)
+        thrd_join(helper, NULL);
     if (!error)
         error = file_reader_finish(reader, file);
     file_reader_destroy(reader);
