@@ -13,7 +13,7 @@
 #define UNEXPLAINED_TIME (200 * MICROSECOND)
 // The more threads are warm, the sooner an idle one goes cold.
 #define SHARED_PATIENCE (30 * SECOND)
-enum { ALWAYS_WARM = 16, MOST_WITH_OPEN_FILES = 128, REST_PER_AUDIT_TIME = 30 };
+enum { ALWAYS_WARM = 16, MOST_WITH_OPEN_FILES = 128, REST_PER_AUDIT_TIME = 20, OPEN_FILES_PER_MEMBER = 8 };
 
 struct newcomer {
     uint32_t id;
@@ -275,6 +275,7 @@ static void tidy(struct family *family, int64_t now)
 {
     size_t count = family->warm.count, kept = 0;
     bool has_empty_process = false;
+    bool has_files_for_all = family->by_tid.count < family->most_with_files;
     VECTOR_EACH (place, &family->warm) {
         struct member *member = *place;
         struct member_process *process = member->process;
@@ -285,9 +286,10 @@ static void tidy(struct family *family, int64_t now)
                    now - member->active_time > SHARED_PATIENCE / (int64_t)count) {
             member->is_warm = false;
             process->cold_count++;
-            task_files_close(&member->files);
+            if (!has_files_for_all)
+                task_files_close(&member->files);
         } else {
-            member->files.keeps_open = kept < MOST_WITH_OPEN_FILES;
+            member->files.keeps_open = has_files_for_all || kept < MOST_WITH_OPEN_FILES;
             family->warm.items[kept++] = member;
         }
     }
@@ -338,6 +340,7 @@ static void add_running(struct family *family, uint32_t pid, int64_t now)
 void family_init(struct family *family, const struct record_target *target, struct ingest *ingest)
 {
     *family = (struct family){.ingest = ingest, .highest_id = (uint32_t)machine_setting("pid_max", 1 << 22)};
+    family->most_with_files = (size_t)sysconf(_SC_OPEN_MAX) / OPEN_FILES_PER_MEMBER;
     family->own_child = target->kind == TARGET_COMMAND ? target->pids.items[0] : 0;
     family->newest_id = task_newest_id(&family->newest_id_file);
     VECTOR_EACH (pid, &target->pids)

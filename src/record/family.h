@@ -57,6 +57,7 @@ struct family {
     VECTOR(struct newcomer) newcomers;
     uint32_t newest_id, highest_id;
     int newest_id_file;
+    size_t most_with_files;
     int64_t audit_time, audit_cost;
 };
 

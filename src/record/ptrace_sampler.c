@@ -114,6 +114,20 @@ static void note_cost(struct ptrace_sampler *ptrace, struct member *member, int6
     member->rounds_to_skip += (double)interval_of(ptrace, member) / (double)ptrace->interval - 1;
 }
 
+// A thread that was preempted stands at a fair place. One that was asleep, or had woken and was waiting for a
+// CPU, stands at a call that takes little of its CPU time.
+static bool was_running(const struct request *request, const struct tracee_stop *stop, int64_t now)
+{
+    const struct member *member = request->member;
+    if (request->is_late && stop_is_in_call(stop) && (int64_t)stop->registers.rax < 0)
+        return false;
+    if (request->was_on_cpu || !member->has_slept)
+        return true;
+    // The timer that woke wick also ends any wait on that CPU whose time is nearly up.
+    return member->times.queued - request->times.queued < now - request->awake_since + SPIN &&
+           !call_has_timed_out(stop);
+}
+
 // Returns the CPU time that the stack stands for, having walked it unless that is 0.
 static int64_t take_stack(struct ptrace_sampler *ptrace, const struct request *request,
                           const struct tracee_stop *stop, int64_t now)
@@ -121,13 +135,8 @@ static int64_t take_stack(struct ptrace_sampler *ptrace, const struct request *r
     struct member *member = request->member;
     if (stop->kind != TRACEE_STOPPED || !stop->registers.rip || !family_read_times(member, now))
         return 0;
-    // A thread that was only waiting for a CPU is mostly found at the call that it woke from, or made way in.
-    bool was_waiting = member->times.queued - request->times.queued > now - request->awake_since;
-    // The timer that woke wick also ends any wait on that CPU whose time is nearly up.
-    was_waiting |= !request->was_on_cpu && member->has_slept && call_has_timed_out(stop);
     uint64_t call = stop->registers.orig_rax;
-    if (((was_waiting || request->is_late) && stop_is_in_call(stop)) || call == SYS_execve ||
-        call == SYS_execveat)
+    if (!was_running(request, stop, now) || call == SYS_execve || call == SYS_execveat)
         return 0;
     int64_t unseen = request->times.cpu - member->booked;
     int64_t trusted = MAX(interval_of(ptrace, member) * MOST_INTERVALS_IN_A_SAMPLE, TRUSTED_GAP);

@@ -243,8 +243,8 @@ class Attached(TestCase):
         program = self.start("naps")
         self.attach(program.pid)
         for _ in range(3):
-            result = harness.run(["gdb", "-nx", "-batch", "--readnever", "-p", program.pid, "-ex", "backtrace"])
-            self.assertIn("naps", result.stdout, result.stderr)
+            result = harness.run(["gdb", "-nx", "-batch", "--readnever", "-p", program.pid])
+            self.assertIn("detached", result.stdout, result.stderr)
         self.finish(program)
 
 

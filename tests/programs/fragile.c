@@ -363,7 +363,7 @@ static void *sleep_for_ever(void *unused)
 static FRAME void *wake_late(void *unused)
 {
     sleep(1);
-    spin(0.5);
+    spin(1);
     return unused;
 }
 
