@@ -17,6 +17,7 @@ enum { LARGEST_STACK = 65528, SMALLEST_STACK = 8192, FEWEST_SAMPLES = 4 };
 #define WANTED_SLACK (60 * MILLISECOND)
 #define LEAST_SLACK (12 * MILLISECOND)
 #define SMALLEST_BUFFER (64 * KIB)
+#define SMALLEST_BUFFER_BESIDE_COPIER (256 * KIB)
 #define LARGEST_CHOSEN_BUFFER (64 * MIB)
 #define LARGEST_CHOSEN_TOTAL (1024 * MIB)
 #define LARGEST_CHANGES_BUFFER (256 * KIB)
@@ -33,7 +34,7 @@ static size_t round_up_to_power_of_two(size_t size)
 static size_t choose_buffer_size(const struct perf_request *request, size_t cpu_count)
 {
     if (request->copier) // its own rings take what is large
-        return MAX(stack_copier_figures(request->copier).ring_size / 8, SMALLEST_BUFFER);
+        return MAX(stack_copier_figures(request->copier).ring_size / 8, SMALLEST_BUFFER_BESIDE_COPIER);
     if (request->buffer_size)
         return round_up_to_power_of_two(request->buffer_size);
     size_t samples = (size_t)MAX(WANTED_SLACK / request->period, 32);

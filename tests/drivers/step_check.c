@@ -58,8 +58,8 @@ static enum unwind_end walk_thread(pid_t tid, const struct user_regs_struct *r)
                                                     r->r12, r->r13, r->r14, r->r15, r->rip};
     struct unwind_state state = unwind_state_of(walker.cpu, registers);
     for (walked.count = 0;; walked.count--) {
-        struct unwind_memory memory = {state.sp,
-                                       {copy, process_read((uint32_t)tid, state.sp, copy, sizeof copy)}, NULL};
+        struct unwind_memory memory = {
+            state.sp, {copy, process_read((uint32_t)tid, state.sp, copy, sizeof copy)}, NULL};
         struct stack_walk walk = stack_walker_walk(&walker, address_space_view(&space), memory, state,
                                                    state.pc == r->rip ? registers : NULL);
         for (size_t i = 0; i < walk.frames.count; i++)

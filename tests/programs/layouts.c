@@ -1,4 +1,6 @@
 // Stacks that are hard to copy. Usage: layouts NAME [NUMBER]
+#include "spin.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -10,27 +12,9 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noinline))
-#define STAY() __asm__ volatile("" ::: "memory") // keeps the call before it from becoming a jump
-
 enum { KB = 1024, MB = 1024 * KB };
 
 static long number;
-static volatile uint64_t sink;
-
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-static FRAME void spin(double seconds)
-{
-    for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
-        for (int i = 0; i < 50000; i++)
-            sink += (uint64_t)i;
-}
 
 // Touches only the two ends of each frame.
 static FRAME void descend(long depth, size_t frame_size, void (*leaf)(void))

@@ -1,6 +1,8 @@
 // Programs to attach to. Each says "ready", and those that wait go on at a line of input.
 // Usage: running NAME [ARGUMENT...]
 #define _GNU_SOURCE
+#include "spin.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -15,26 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noinline))
-#define STAY() __asm__ volatile("" ::: "memory") // keeps the call before it from becoming a jump
-
 static char **arguments;
-static volatile uint64_t sink;
 static pthread_barrier_t start, finish;
-
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-static FRAME void spin(double seconds)
-{
-    for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
-        for (int i = 0; i < 50000; i++)
-            sink += (uint64_t)i;
-}
 
 static long argument(int at)
 {

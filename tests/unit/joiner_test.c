@@ -135,9 +135,31 @@ static void no_pace_gives_wrong_callers(void **state)
             }
 }
 
+static void a_copy_in_pieces_is_walked_up_to_a_hole_that_matters(void **state)
+{
+    uint8_t stack[DEPTH * FRAME_SIZE];
+    rhythm = (struct rhythm){SECOND, SECOND, 0};
+    read_stack(0, STACK, stack, sizeof stack, &(int64_t){0}, &(int64_t){0});
+    struct stack_walker walker;
+    stack_walker_init(&walker, &unwind_x86_64);
+    for (size_t hole = 0; hole <= FRAME_SIZE; hole += FRAME_SIZE) {
+        size_t inner = COPIED_FRAMES * FRAME_SIZE, outer = inner + hole;
+        struct unwind_memory pieces[] = {{STACK, {stack, inner}, &pieces[1]},
+                                         {CODE, {stack, sizeof stack}, &pieces[2]},
+                                         {STACK + outer, {stack + outer, sizeof stack - outer}, &pieces[0]}};
+        struct stack_walk walk =
+            stack_walker_walk(&walker, (struct unwind_space){mappings, COUNT_OF(mappings)}, pieces[1],
+                              (struct unwind_state){MIDDLE, STACK, STACK, false, false}, NULL);
+        assert_int_equal(walk.end == UNWIND_WHOLE, !hole);
+        assert_int_equal(walk.frames.count, 1 + (hole ? COPIED_FRAMES : DEPTH));
+    }
+    stack_walker_free(&walker);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(steady_callers_are_joined),
+                                       cmocka_unit_test(a_copy_in_pieces_is_walked_up_to_a_hole_that_matters),
                                        cmocka_unit_test(no_pace_gives_wrong_callers)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
