@@ -70,8 +70,10 @@ bool family_read_times(struct member *member, int64_t now)
     member->has_ended |= !task_read_times(member->tid, &member->files, &times);
     if (member->has_ended)
         return false;
-    if (times.cpu != member->times.cpu || times.turns != member->times.turns)
+    if (times.cpu != member->times.cpu || times.turns != member->times.turns) {
         member->active_time = now;
+        member->has_run = true;
+    }
     member->process->explained += times.cpu - member->times.cpu;
     member->times = times;
     return true;

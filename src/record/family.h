@@ -36,6 +36,7 @@ struct member {
     uint64_t birth;
     size_t place; // among its process's threads
     bool is_warm, has_ended;
+    bool has_run; // set by any reading of its times that shows it, and cleared by the sampler
     char name[PROCESS_NAME_SIZE];
 
     // The sampler's own.

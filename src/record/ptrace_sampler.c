@@ -279,11 +279,11 @@ static void stop_awaiting(struct ptrace_sampler *ptrace, const struct member *me
 static bool look_at(struct ptrace_sampler *ptrace, struct member *member, int64_t now, bool *is_on_cpu)
 {
     struct member_process *process = member->process;
-    struct task_times before = member->times;
     struct task_status status;
     if (!family_read_times(member, now))
         return false;
-    bool has_run = member->times.cpu != before.cpu || member->times.turns != before.turns;
+    bool has_run = member->has_run;
+    member->has_run = false;
     member->look_time = clock_now();
     if ((!has_run && !member->was_runnable) || !task_read_status(member->tid, &member->files, &status))
         return false;
@@ -296,12 +296,12 @@ static bool look_at(struct ptrace_sampler *ptrace, struct member *member, int64_
     member->preemptions = status.preemptions;
     member->has_slept = status.departures - status.preemptions > member->sleeps;
     member->sleeps = status.departures - status.preemptions;
+    if (has_run || may_be_running)
+        family_read_identity(&ptrace->family, member, now);
     if (member->rounds_to_skip >= 1) {
         member->rounds_to_skip -= may_be_running;
         return false;
     }
-    if (has_run || may_be_running)
-        family_read_identity(&ptrace->family, member, now);
     member->has_ended |= status.pid != process->pid;
     if (!may_be_running || member->has_ended || process->is_awaited)
         return false;
