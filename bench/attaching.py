@@ -10,7 +10,7 @@ import socket
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -84,7 +84,7 @@ def first_sample(session: Session) -> None:
         words = [*wick.attacher(RATE, path, pid), "--", lab.stamp, stamps, "sleep", "0.3"]
         started = lab.run(words, ordinary=wick.ordinary).started
         for milliseconds in 1, 2, 4, 8, 16, 32, 64, 128, 256:
-            report = [lab.wick, "report", path, "--json", "--time", f"..{milliseconds}ms"]
+            report: Command = [lab.wick, "report", path, "--json", "--time", f"..{milliseconds}ms"]
             if json.loads(subprocess.run(report, capture_output=True).stdout or "{}").get("whole_share"):
                 return int(stamps.read_text().split()[0]) / 1e9 - started + milliseconds / 1e3
         raise Unavailable("no sample came")
@@ -98,7 +98,9 @@ def first_sample(session: Session) -> None:
         times = lab.output(["perf", "script", "-i", path, "-F", "time"])
         return float(times.split(":")[0]) - started
 
-    session = Session(lab, [one for one in session.profilers if not isinstance(one, Samply)], session.verdicts)
+    session = Session(
+        lab, [one for one in session.profilers if not isinstance(one, Samply)], session.verdicts
+    )
     with background(lab, [program, "crowd", "999"], ordinary) as crowd:
         assert crowd.stdout and crowd.stdout.readline()
         figures = medians(session.compare(lambda profiler: delay(profiler, crowd.pid)), lambda s: s * 1e3)
@@ -107,7 +109,9 @@ def first_sample(session: Session) -> None:
         figures["× perf"] = max(session.wicks(figures)) / figures[Perf.name]
         checks = [figures["× perf"] <= 0.5]
     table = session.verdicts.table(
-        "From the start of an attach to its first sample, ms", "at most 0.5 × perf's", [*session.names, "× perf"]
+        "From the start of an attach to its first sample, ms",
+        "at most 0.5 × perf's",
+        [*session.names, "× perf"],
     )
     table.row("1,000 threads", figures, checks)
 
@@ -140,22 +144,32 @@ def container(session: Session) -> None:
     def record(command: Command, process: str) -> Stacks:
         path = lab.home() / "profile.wick"
         with container_cgroup() as (folder, identity):
-            lab.run([lab.wick, "record", "--container", identity[:12], "-o", path, *in_cgroup(folder, command)])
+            lab.run(
+                [lab.wick, "record", "--container", identity[:12], "-o", path, *in_cgroup(folder, command)]
+            )
         return stacks.from_folded(
             lab.output([lab.wick, "export", path, "--format", "folded", "--process", process])
         )
 
-    commands = {
+    commands: dict[tuple[str, str], Callable[[], Command]] = {
         ("truth split", "main"): lambda: [lab.workload("truth"), "split", "1" if lab.quick else "3"],
         ("sqlite3", "sqlite3_step"): lambda: PROGRAMS["sqlite3"](lab),
     }
     for (name, function), make_command in commands.items():
         with session.verdicts.attempt(name):
-            program, *arguments = make_command()
-            program = Path(program)
+            first, *arguments = make_command()
+            program = Path(first)
             inside: Command = [
-                *(find_program("bwrap"), "--unshare-all", "--bind", make_root(lab, program), "/"),
-                *("--setenv", "LD_LIBRARY_PATH", "/app", f"/app/{program.name}", *arguments),
+                find_program("bwrap"),
+                "--unshare-all",
+                "--bind",
+                make_root(lab, program),
+                "/",
+                "--setenv",
+                "LD_LIBRARY_PATH",
+                "/app",
+                f"/app/{program.name}",
+                *arguments,
             ]
             results = interleave(
                 lab.rounds,
@@ -166,14 +180,21 @@ def container(session: Session) -> None:
             )
             pooled: dict[str, Stacks] = {place: sum(rounds, Counter()) for place, rounds in results.items()}
             whole = {place: stacks.percent(found, stacks.is_whole) for place, found in pooled.items()}
-            named = {place: stacks.percent(found, lambda stack: is_named(stack, function)) for place, found in pooled.items()}
+            named = {
+                place: stacks.percent(found, lambda stack: is_named(stack, function))
+                for place, found in pooled.items()
+            }
             for label, figures in ("whole", whole), ("named", named):
-                table.row(f"{name}, {label}", figures, [figures["inside"] >= figures["outside"] - LEVEL_SHARE])
+                table.row(
+                    f"{name}, {label}", figures, [figures["inside"] >= figures["outside"] - LEVEL_SHARE]
+                )
 
 
 def system_wide(session: Session) -> None:
     lab, seconds = session.lab, 5 if session.lab.quick else 30
-    sources = [path for name in ("base", "profile", "query", "unwind") for path in (ROOT / "src" / name).glob("*.c")]
+    sources = [
+        path for name in ("base", "profile", "query", "unwind") for path in (ROOT / "src" / name).glob("*.c")
+    ]
     listing = lab.write("sources", "".join(f"{path}\n" for path in sources) * 100)
     compiler = find_program("gcc"), "-O2", "-g", "-D_GNU_SOURCE", "-I", ROOT / "src", "-c", "-o", os.devnull
     build: Command = ["timeout", str(seconds), "xargs", "-a", listing, "-d\n", "-n1", f"-P{CORES}", *compiler]
@@ -182,12 +203,24 @@ def system_wide(session: Session) -> None:
     def wick() -> float:
         with container_cgroup() as (folder, _):
             options = "-F", "99", "--cgroup", folder, "-o", lab.home() / "profile.wick"
-            return lab.run([lab.wick, "record", *options, "--", *in_cgroup(folder, until_the_time_is_up)]).own_cpu
+            return lab.run(
+                [lab.wick, "record", *options, "--", *in_cgroup(folder, until_the_time_is_up)]
+            ).own_cpu
 
     def perf() -> float:
         path = lab.home() / "profile.data"
         with container_cgroup() as (folder, _):
-            options = "-F", "99", "-e", "cpu-clock", "--call-graph", "dwarf,65528", "--synth=no", "-G", folder.name
+            options = (
+                "-F",
+                "99",
+                "-e",
+                "cpu-clock",
+                "--call-graph",
+                "dwarf,65528",
+                "--synth=no",
+                "-G",
+                folder.name,
+            )
             words: Command = ["perf", "record", "-a", "-N", *options, "-o", path]
             recording = lab.run([*words, "--", *in_cgroup(folder, until_the_time_is_up)]).own_cpu
         return recording + lab.run(["perf", "report", "--stdio", "--no-inline", "-i", path]).own_cpu
@@ -210,8 +243,22 @@ def throughput(session: Session) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     settings = lab.write("nginx.conf", NGINX.format(port=port))
-    nginx: Command = [find_program("/usr/sbin/nginx"), "-p", lab.home(ordinary), "-e", "stderr", "-c", settings]
-    wrk: Command = [find_program("wrk"), "-t1", "-c32", f"-d{1 if lab.quick else 10}", f"http://127.0.0.1:{port}/"]
+    nginx: Command = [
+        find_program("/usr/sbin/nginx"),
+        "-p",
+        lab.home(ordinary),
+        "-e",
+        "stderr",
+        "-c",
+        settings,
+    ]
+    wrk: Command = [
+        find_program("wrk"),
+        "-t1",
+        "-c32",
+        f"-d{1 if lab.quick else 10}",
+        f"http://127.0.0.1:{port}/",
+    ]
 
     def load() -> float:
         return float(re.findall(r"Requests/sec: *(\S+)", lab.output(wrk))[0]) / 1e3
@@ -235,5 +282,7 @@ def throughput(session: Session) -> None:
         "no fewer than under samply",
         [*session.names, "unprofiled"],
     )
-    checks = [rate >= figures[Samply.name] for rate in session.wicks(figures)] if Samply.name in figures else []
+    checks = (
+        [rate >= figures[Samply.name] for rate in session.wicks(figures)] if Samply.name in figures else []
+    )
     table.row("wrk, 32 connections", figures, checks)

@@ -115,6 +115,7 @@ static void add_to_sums(struct recording *recording, const struct sample *sample
 static void count_progress(struct recording_progress *progress, const struct sample *sample)
 {
     enum grade grade = quality_meanings[sample->quality].grade;
+    progress->elapsed = MAX(progress->elapsed, sample->time);
     progress->cpu_time += (int64_t)sample->weight;
     progress->samples += grade != GRADE_NOT_SAMPLED;
     progress->whole += grade == GRADE_EXACT || grade == GRADE_JOINED;
@@ -170,16 +171,16 @@ static void forget_old(struct recording *recording)
     recording->forgetting_time = now + MAX(recording->last / 2, SHORTEST_FORGETTING_INTERVAL);
 }
 
-void recording_update(struct recording *recording, byte_buffer *file)
+static void update(struct recording *recording, int64_t now, byte_buffer *file)
 {
-    int64_t now = clock_now();
     eventfd_t signals;
     pthread_mutex_lock(&recording->lock);
     if (recording->is_stopped) {
         eventfd_read(namer_idle_fd(recording->namer), &signals);
     } else {
-        recording->profile->duration = recording->progress.elapsed = now - recording->assembler.start;
+        recording->progress.elapsed = now - recording->assembler.start;
         take_batches(recording);
+        recording->profile->duration = recording->progress.elapsed;
     }
     if (now >= recording->flush_time) {
         flush(recording, file);
@@ -188,6 +189,11 @@ void recording_update(struct recording *recording, byte_buffer *file)
             forget_old(recording);
     }
     pthread_mutex_unlock(&recording->lock);
+}
+
+void recording_update(struct recording *recording, byte_buffer *file)
+{
+    update(recording, clock_now(), file);
 }
 
 struct recording_progress recording_progress(const struct recording *recording)
@@ -232,12 +238,13 @@ struct profile *recording_take_save(struct recording *recording, byte_buffer *fi
 
 void recording_stop(struct recording *recording, byte_buffer *file)
 {
+    int64_t end = clock_now(); // letting go of many threads takes a while, which is not part of the profile
     recorder_stop(recording->recorder);
     pthread_mutex_lock(&recording->lock);
     if (recording->sampler->kind->conclude)
         recording->sampler->kind->conclude(recording->sampler, recording->profile);
     pthread_mutex_unlock(&recording->lock);
-    recording_update(recording, file);
+    update(recording, end, file);
     recording->is_stopped = true;
 }
 

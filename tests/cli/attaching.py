@@ -50,9 +50,16 @@ class TestCase(recording.TestCase):
     def start(self, *command, ordinary=None, ready=True, **options):
         """Starts a program, which is killed with its process group when the test ends."""
         ordinary = self.ordinary if ordinary is None else ordinary
-        process = self.enterContext(subprocess.Popen(
-            list(map(str, command)), stdin=subprocess.PIPE, text=True, cwd=self.folder, start_new_session=True,
-            **{"stdout": subprocess.PIPE, **harness.process_options(ordinary), **options}))
+        process = self.enterContext(
+            subprocess.Popen(
+                list(map(str, command)),
+                stdin=subprocess.PIPE,
+                text=True,
+                cwd=self.folder,
+                start_new_session=True,
+                **{"stdout": subprocess.PIPE, **harness.process_options(ordinary), **options},
+            )
+        )
         self.addCleanup(lambda: process.poll() is None and os.killpg(process.pid, signal.SIGKILL))
         if ready:
             self.assertEqual(process.stdout.readline(), "ready\n")
@@ -95,8 +102,15 @@ class TestCase(recording.TestCase):
     def script(self, text, *arguments, prefix=(), status=0, ordinary=False):
         """Runs shell commands in which `record` is wick record."""
         start = f'record() {{ "$WICK" {" ".join(self.words)} "$@"; }}\n'
-        return harness.check(harness.run([*prefix, "sh", "-ec", start + text, "sh", *arguments], cwd=self.folder,
-                                         ordinary=ordinary, env={"WICK": str(harness.staged(harness.WICK))}), status)
+        return harness.check(
+            harness.run(
+                [*prefix, "sh", "-ec", start + text, "sh", *arguments],
+                cwd=self.folder,
+                ordinary=ordinary,
+                env={"WICK": str(harness.staged(harness.WICK))},
+            ),
+            status,
+        )
 
     def need(self, *command):
         """Skips the test on a system that refuses this."""

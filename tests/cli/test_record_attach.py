@@ -85,8 +85,10 @@ class Threads(attaching.TestCase):
     def test_a_thread_id_stands_for_its_process(self):
         process = self.start(running(), "crowd", 1)
         tid = next(tid for tid in os.listdir(f"/proc/{process.pid}/task") if int(tid) != process.pid)
-        self.assertRegex(self.attach("-p", tid, "-d", "1ms").stderr,
-                         f"(?s){tid} is a thread of process {process.pid}.*--thread {tid}.*\\({process.pid}\\)")
+        self.assertRegex(
+            self.attach("-p", tid, "-d", "1ms").stderr,
+            f"(?s){tid} is a thread of process {process.pid}.*--thread {tid}.*\\({process.pid}\\)",
+        )
 
     def test_only_the_chosen_cpus(self):
         if len(CPUS) < 2:
@@ -109,8 +111,9 @@ class Races(attaching.TestCase):
         self.go_on(process)
         self.finish(wick)
         for cpu in cpus:
-            rows = self.wick_json("report", "--by", "thread", "--cpu", cpu, "--focus", "^spin$", "--measure",
-                                  "samples")["rows"]
+            rows = self.wick_json(
+                "report", "--by", "thread", "--cpu", cpu, "--focus", "^spin$", "--measure", "samples"
+            )["rows"]
             counts = [row["total"] for row in rows if row["name"] == "runner"]
             self.assertEqual(len(counts), runners)
             self.assertLess(max(counts), 14, counts)  # 8 are due
@@ -128,7 +131,9 @@ class Ending(attaching.TestCase):
     def test_signals_end_the_recording_and_never_reach_the_process(self):
         process = self.start(running(), "crowd", 0)
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-            wick = self.start_attached("-p", process.pid, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
+            wick = self.start_attached(
+                "-p", process.pid, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN)
+            )
             wick.send_signal(signal.SIGALRM)
             let_run(process.pid, 30)
             self.finish(wick, number)
@@ -139,7 +144,9 @@ class Ending(attaching.TestCase):
         process = self.start(running(), "crowd", 0)
         self.attach("-p", process.pid, "-d", "100ms")
         self.assertGreaterEqual(self.info()["duration_ns"], 100 * MILLISECOND)
-        self.attach("-p", process.pid, "--", "sh", "-c", '"$0" busy 0.1; exit 3', recording.scenes(), status=3)
+        self.attach(
+            "-p", process.pid, "--", "sh", "-c", '"$0" busy 0.1; exit 3', recording.scenes(), status=3
+        )
         self.assertEqual(set(self.totals("process")), {"running"})
         self.assert_untouched(process)
 
@@ -156,8 +163,9 @@ class Ending(attaching.TestCase):
     def test_the_end_is_noticed_without_pidfd(self):
         process = self.start(running(), "family")
         command = harness.wick_command(*self.words, "-p", process.pid, ordinary=True)
-        wick = self.start(harness.compile_program("deny_call.c"), PIDFD_OPEN, *command, ready=False,
-                          stderr=subprocess.PIPE)
+        wick = self.start(
+            harness.compile_program("deny_call.c"), PIDFD_OPEN, *command, ready=False, stderr=subprocess.PIPE
+        )
         self.assertIn("recording", wick.stderr.readline())
         process.kill()
         self.assertIn("Put it under load", self.finish(wick))
@@ -194,12 +202,17 @@ class Refusals(attaching.TestCase):
 
     def test_wick_never_picks_itself(self):
         copy = shutil.copy(harness.WICK, self.named("wick-{}"))
-        self.assertIn("no process is named", harness.check(harness.run([copy, "record", "-p", copy.name], cwd=self.folder), 125).stderr)
+        self.assertIn(
+            "no process is named",
+            harness.check(harness.run([copy, "record", "-p", copy.name], cwd=self.folder), 125).stderr,
+        )
         self.assertIn("does not record itself", self.script('exec "$WICK" record -p $$', status=125).stderr)
 
     def test_children_that_already_run_are_mentioned(self):
         process = self.start("sh", "-c", '"$0" crowd 0; true', running())
-        self.assertRegex(self.attach("-p", process.pid, "-d", "1ms").stderr, f"include them: -p {process.pid},\\d+")
+        self.assertRegex(
+            self.attach("-p", process.pid, "-d", "1ms").stderr, f"include them: -p {process.pid},\\d+"
+        )
 
     @recording.needs_root
     def test_a_process_of_another_user(self):
@@ -209,7 +222,9 @@ class Refusals(attaching.TestCase):
     def test_a_process_that_is_closed_to_its_user(self):
         program = self.named("closed-{}")
         program.chmod(0o111)  # the kernel keeps the memory of an unreadable program secret
-        self.assertRegex(self.refusal("-p", self.start(program, "visitor").pid), "(?s)closed to its own user.*sudo")
+        self.assertRegex(
+            self.refusal("-p", self.start(program, "visitor").pid), "(?s)closed to its own user.*sudo"
+        )
 
     def test_the_file_limit_is_raised_or_named(self):
         process = self.start(running(), "crowd", 100)
@@ -218,8 +233,10 @@ class Refusals(attaching.TestCase):
         def with_limits(*limits):
             return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limits)}
 
-        self.assertRegex(self.refusal("-p", process.pid, **with_limits(200, 200)),
-                         r"(?s)101 threads on \d+ CPUs takes \d+ open files, and the limit is 200.*prlimit")
+        self.assertRegex(
+            self.refusal("-p", process.pid, **with_limits(200, 200)),
+            r"(?s)101 threads on \d+ CPUs takes \d+ open files, and the limit is 200.*prlimit",
+        )
         result = self.attach("-p", process.pid, "--", "sh", "-c", "ulimit -n", **with_limits(200, hard))
         self.assertEqual(result.stdout, "200\n")
 
@@ -238,8 +255,13 @@ class Refusals(attaching.TestCase):
             f"""mount -t tmpfs none /proc/sys/kernel; mkdir /proc/sys/kernel/yama
             echo 1 > /proc/sys/kernel/yama/ptrace_scope
             "$1" {PROCESS_VM_READV} "$WICK" record --recorder perf -p {process.pid} -- "$2" brief 0.2""",
-            harness.compile_program("deny_call.c"), running(), prefix=("unshare", "--mount")).stderr
-        self.assertRegex(messages, "Deep stacks are cut.*ptrace_scope is 1.*sysctl kernel.yama.ptrace_scope=0")
+            harness.compile_program("deny_call.c"),
+            running(),
+            prefix=("unshare", "--mount"),
+        ).stderr
+        self.assertRegex(
+            messages, "Deep stacks are cut.*ptrace_scope is 1.*sysctl kernel.yama.ptrace_scope=0"
+        )
 
 
 if __name__ == "__main__":

@@ -42,11 +42,20 @@ class Servers(attaching.TestCase):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         self.write("index.html", " ".join(map(str, range(3000))))
-        master = self.serve("/usr/sbin/nginx", "-p", self.folder, "-e", "stderr", "-c",
-                            self.write("nginx.conf", NGINX.format(port=port)))
+        master = self.serve(
+            "/usr/sbin/nginx",
+            "-p",
+            self.folder,
+            "-e",
+            "stderr",
+            "-c",
+            self.write("nginx.conf", NGINX.format(port=port)),
+        )
         recording.wait_until(lambda: len(children(master.pid)) == 2)
         load = ["wrk", "-t1", "-c8", "-d1", "-H", "Accept-Encoding: gzip", f"http://127.0.0.1:{port}/"]
-        self.assert_profiles([master.pid, *children(master.pid)], load, "nginx", "ngx_process_events_and_timers")
+        self.assert_profiles(
+            [master.pid, *children(master.pid)], load, "nginx", "ngx_process_events_and_timers"
+        )
 
     def test_redis(self):
         address = self.folder / "redis"
@@ -57,10 +66,27 @@ class Servers(attaching.TestCase):
 
     def test_postgresql_whose_backends_are_born_later(self):
         programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
-        harness.check(harness.run([programs / "initdb", "--no-sync", "--locale=C", "-A", "trust", "-U", "tester", "data"],
-                                  ordinary=True, cwd=self.folder))
-        server = self.serve(programs / "postgres", "-D", "data", "-h", "", "-k", self.folder, "-F",
-                            "-c", "shared_buffers=8MB", "-c", "dynamic_shared_memory_type=mmap")
+        harness.check(
+            harness.run(
+                [programs / "initdb", "--no-sync", "--locale=C", "-A", "trust", "-U", "tester", "data"],
+                ordinary=True,
+                cwd=self.folder,
+            )
+        )
+        server = self.serve(
+            programs / "postgres",
+            "-D",
+            "data",
+            "-h",
+            "",
+            "-k",
+            self.folder,
+            "-F",
+            "-c",
+            "shared_buffers=8MB",
+            "-c",
+            "dynamic_shared_memory_type=mmap",
+        )
         self.addCleanup(server.wait)
         self.addCleanup(server.terminate)
         address = ["-h", self.folder, "-U", "tester"]

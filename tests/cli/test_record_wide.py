@@ -34,9 +34,14 @@ class Namespace(InNamespace):
         old = self.named("old-{}")
         result = self.inside(
             """mkfifo line; "$1" crowd 0 > line & read ready < line; echo $!
-            record -a -- sh -c 'for i in $(seq 40); do "$0" brief 0.005; done' "$2" """, old, running())
+            record -a -- sh -c 'for i in $(seq 40); do "$0" brief 0.005; done' "$2" """,
+            old,
+            running(),
+        )
         rows = self.wick_json("report", "--by", "process")["rows"]
-        self.assertLessEqual({row["name"] for row in rows}, {old.name, "running", "sh", "dash", "seq", "wick", "[unknown]"})
+        self.assertLessEqual(
+            {row["name"] for row in rows}, {old.name, "running", "sh", "dash", "seq", "wick", "[unknown]"}
+        )
         self.assertEqual([row["pid"] for row in rows if row["name"] == old.name], [int(result.stdout)])
         self.assertLess(max(row["pid"] for row in rows), 100)
         self.assertEqual(len([row for row in rows if row["name"] == "running"]), 40)
@@ -46,7 +51,7 @@ class Namespace(InNamespace):
         self.assertGreater(self.info()["whole_share"], 0.97)
 
     def test_idle_time_is_not_work_and_wick_shows_its_own(self):
-        self.inside('record -a -F 10000 --buffer 64M -d 300ms')
+        self.inside("record -a -F 10000 --buffer 64M -d 300ms")
         processes = self.totals("process")
         self.assertLessEqual(set(processes), {"wick", "[unknown]"})
         self.assertGreater(processes["wick"], 0)
@@ -67,9 +72,11 @@ class Namespace(InNamespace):
         if len(CPUS) < 2:
             self.skipTest("needs two CPUs")
         # Only this mount namespace sees the list.
-        messages = self.inside(f"""echo {CPUS[0]} > online; mount --bind online /sys/devices/system/cpu/online
+        messages = self.inside(
+            f"""echo {CPUS[0]} > online; mount --bind online /sys/devices/system/cpu/online
                                record -C {CPUS[1]} -d 1ms || true
-                               record -a -- sh -c 'echo {CPUS[1]} > online'""").stderr
+                               record -a -- sh -c 'echo {CPUS[1]} > online'"""
+        ).stderr
         for text in f"CPU {CPUS[1]} is offline", f"CPU {CPUS[0]} went offline", f"CPU {CPUS[1]} came online":
             self.assertIn(text, messages)
 
@@ -81,14 +88,17 @@ class Namespace(InNamespace):
         if recording.PARANOIA < 1:
             self.skipTest("this kernel lets everybody record the system")
         user = harness.ORDINARY_USER
-        messages = self.inside(f'setpriv --reuid={user} --regid={user} --clear-groups "$WICK" record -a -d 1ms',
-                               status=125).stderr
+        messages = self.inside(
+            f'setpriv --reuid={user} --regid={user} --clear-groups "$WICK" record -a -d 1ms', status=125
+        ).stderr
         self.assertRegex(messages, "(?s)whole system needs privilege.*sudo.*perf_event_paranoid=0")
 
 
 class NamespaceWithBpf(InNamespace):
     recorder = "bpf"
-    test_processes = Namespace.test_old_and_short_lived_processes_with_the_namespaces_ids_and_nothing_from_outside
+    test_processes = (
+        Namespace.test_old_and_short_lived_processes_with_the_namespaces_ids_and_nothing_from_outside
+    )
 
 
 class Cgroup(attaching.TestCase):
@@ -123,7 +133,9 @@ class Cgroup(attaching.TestCase):
     def test_a_late_reader_never_names_samples_from_a_later_program(self):
         cgroup, first = self.make_cgroup(), self.named("first-{}")
         shutil.copy(running("-no-pie"), first)
-        process = self.start(*in_cgroup(cgroup, first, "before_exec", recording.scenes("-no-pie"), "busy", 600))
+        process = self.start(
+            *in_cgroup(cgroup, first, "before_exec", recording.scenes("-no-pie"), "busy", 600)
+        )
         wick = self.start_attached("--cgroup", cgroup, "--buffer", "64M")
         wick.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, wick.pid, os.WSTOPPED)
@@ -132,8 +144,10 @@ class Cgroup(attaching.TestCase):
         self.finish(wick, signal.SIGINT)
         early = self.stacks("--process", "[unknown]")
         self.assertGreater(sum(early.values()), 10)
-        self.assertLessEqual({name for frames in early for name in frames if not name.endswith("_[k]")},
-                             {"[unknown]", "[cut]", "[unknown code]"})
+        self.assertLessEqual(
+            {name for frames in early for name in frames if not name.endswith("_[k]")},
+            {"[unknown]", "[cut]", "[unknown code]"},
+        )
 
     def test_lost_samples_are_counted(self):
         cgroup = self.make_cgroup()
@@ -156,10 +170,18 @@ class Containers(attaching.TestCase):
     ordinary, recorder = False, None
 
     def test_each_engines_layout(self):
-        layouts = ("system.slice/docker-{}.scope", "docker/{}", "machine.slice/libpod-{}.scope/container",
-                   "libpod_parent/libpod-{}", "kubepods.slice/pod.slice/cri-containerd-{}.scope",
-                   "system.slice/pod.slice:cri-containerd:{}", "kubepods/burstable/pod1/{}",
-                   "kubepods.slice/crio-{}.scope", "default/name-{:.8}", "docker/{0}/docker/{0}")
+        layouts = (
+            "system.slice/docker-{}.scope",
+            "docker/{}",
+            "machine.slice/libpod-{}.scope/container",
+            "libpod_parent/libpod-{}",
+            "kubepods.slice/pod.slice/cri-containerd-{}.scope",
+            "system.slice/pod.slice:cri-containerd:{}",
+            "kubepods/burstable/pod1/{}",
+            "kubepods.slice/crio-{}.scope",
+            "default/name-{:.8}",
+            "docker/{0}/docker/{0}",
+        )
         top = self.make_cgroup()
         for layout in layouts:
             identity = secrets.token_hex(32)
@@ -167,7 +189,9 @@ class Containers(attaching.TestCase):
             cgroup.mkdir(parents=True)
             (top / f"libpod-conmon-{identity}.scope").mkdir()
             typed = cgroup.name if layout.startswith("default") else identity[:10]
-            self.attach("--container", typed, "-o", "out.folded", "--", *in_cgroup(cgroup, running(), "brief", 0.02))
+            self.attach(
+                "--container", typed, "-o", "out.folded", "--", *in_cgroup(cgroup, running(), "brief", 0.02)
+            )
             self.assertIn("brief;spin", (self.folder / "out.folded").read_text(), layout)
 
     def test_an_ambiguous_or_unknown_id_lists_what_there_is(self):
@@ -212,7 +236,9 @@ class Containers(attaching.TestCase):
     def test_bubblewrap(self):
         self.need("bwrap", "--unshare-all", "--bind", "/", "/", "--proc", "/proc", "true")
         root = self.make_root()
-        self.assert_same_as_outside(root, "bwrap", "--unshare-all", "--bind", root, "/", "--proc", "/proc", "/app/server")
+        self.assert_same_as_outside(
+            root, "bwrap", "--unshare-all", "--bind", root, "/", "--proc", "/proc", "/app/server"
+        )
 
     def test_unshare(self):
         self.need(*IN_NAMESPACE, "true")
