@@ -127,11 +127,11 @@ def flight_memory(session: Session) -> None:
         f"level: with --last, the last quarter at most {LEVEL_MEMORY} × the third",
         ["first", "second", "third", "last"],
     )
-    for label, options, length in ("--last 2s", ["--last", "2s"], seconds), (
-        "a tenth, without",
-        [],
-        seconds // 10,
-    ):
+    runs: list[tuple[str, list[str], int]] = [
+        ("--last 2s", ["--last", "2s"], seconds),
+        ("without, a tenth as long", [], seconds // 10),
+    ]
+    for label, options, length in runs:
         sizes = lab.run([lab.wick, "record", *options, "--", churn, str(length)], watch_memory=True).resident
         quarter = len(sizes) // 4
         most = [max(sizes[start:][:quarter]) / 1e6 for start in range(0, 4 * quarter, quarter)]

@@ -2,7 +2,6 @@
 
 #include "binary/compression.h"
 
-#include <errno.h>
 #include <fts.h>
 #include <sys/stat.h>
 
@@ -104,11 +103,8 @@ static void consider(struct build_search *search, const struct image *image, con
 
 static void try_file(struct build_search *search, const char *path, const struct debug_search *told)
 {
-    int fd = file_root_open(NULL, path);
     struct image *image = NULL;
-    struct error *error = fd >= 0           ? image_open(fd, path, &image)
-                          : errno == ENODEV ? error_new(ERROR_UNSUPPORTED, "%s: not a regular file", path)
-                                            : error_os(errno, "%s", path);
+    struct error *error = image_open_path(NULL, path, &image);
     if (image)
         consider(search, image, told);
     else if (told)

@@ -3,8 +3,8 @@
 #include "base/cursor.h"
 #include "binary/compression.h"
 
-#include <errno.h>
 #include <libdeflate.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // A sparse file of any size costs nothing to make.
@@ -61,18 +61,16 @@ static char *folder_of(const char *path)
 
 static struct image *open_candidate(const struct hunt *hunt, const char *path, bool is_named_for_it)
 {
-    int fd = file_root_open(hunt->root, path);
-    if (fd < 0 && errno != EACCES && errno != EMFILE)
-        return NULL;
-    struct image *image = NULL;
-    struct error *error = fd < 0 ? error_os(errno, "%s", path) : image_open(fd, path, &image);
-    if (image)
-        image_set_root(image, hunt->root);
-    int handle = error && is_named_for_it ? file_root_locate(hunt->root, path) : -1;
-    if (handle >= 0) { // or else it is a folder on the way that is closed
-        debug_search_note(hunt->search, "A debug file cannot be read: %s.", error->message);
+    // A file that is absent, or behind a folder that is closed, is no news.
+    int handle = file_root_locate(hunt->root, path);
+    struct stat status;
+    bool is_file = handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode);
+    if (handle >= 0)
         close(handle);
-    }
+    struct image *image = NULL;
+    struct error *error = is_file ? image_open_path(hunt->root, path, &image) : NULL;
+    if (error && is_named_for_it)
+        debug_search_note(hunt->search, "A debug file cannot be read: %s.", error->message);
     error_free(error);
     return image;
 }

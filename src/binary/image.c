@@ -6,6 +6,7 @@
 #include "binary/mapping.h"
 
 #include <elf.h>
+#include <errno.h>
 
 enum { MAX_BUILD_ID = 64, SMALLEST_PAGE = 4096, LARGEST_PAGE = 65536 };
 
@@ -182,6 +183,17 @@ struct error *image_open(int fd, const char *path, struct image **out)
     image->mapping = mapping;
     image->bytes = mapping_bytes(mapping);
     return finish_opening(image, path, out);
+}
+
+struct error *image_open_path(struct file_root *root, const char *path, struct image **out)
+{
+    int fd = file_root_open(root, path);
+    if (fd < 0)
+        return errno == ENODEV ? error_new(ERROR_UNSUPPORTED, "%s: not a regular file", path)
+                               : error_os(errno, "%s", path);
+    TRY(image_open(fd, path, out));
+    image_set_root(*out, root);
+    return NULL;
 }
 
 struct error *image_from_memory(void *block, size_t size, const char *path, struct image **out)

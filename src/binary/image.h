@@ -11,6 +11,8 @@ struct image;
 // guides the search for debug files. Reads only the headers. If the file is later truncated, its bytes read
 // as zeros and no signal is raised.
 MUST_USE struct error *image_open(int fd, const char *path, struct image **out);
+// The same for a plain file at a path in `root`, which becomes the image's.
+MUST_USE struct error *image_open_path(struct file_root *root, const char *path, struct image **out);
 // The same for a file's bytes in a block from malloc, which it takes. Section headers may be missing.
 MUST_USE struct error *image_from_memory(void *block, size_t size, const char *path, struct image **out);
 void image_destroy(struct image *image); // accepts NULL

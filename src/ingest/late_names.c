@@ -3,8 +3,6 @@
 #include "binary/build_search.h"
 #include "symbol/sites.h"
 
-#include <errno.h>
-
 // A frame, by the position of its build in the search.
 struct wanted_frame {
     uint32_t build;
@@ -96,9 +94,8 @@ static bool improve(struct profile *profile, frame_id id, struct symbol_answer a
 static void name_frames(struct job *job, const char *path, const struct wanted_frame *frames, size_t count)
 {
     const struct debug_search told = {.notes = &job->late->notes};
-    int fd = file_root_open(NULL, path);
     struct image *image = NULL;
-    struct error *error = fd < 0 ? error_os(errno, "%s", path) : image_open(fd, path, &image);
+    struct error *error = image_open_path(NULL, path, &image);
     if (error) {
         debug_search_note(&told, "A debug file cannot be read: %s.", error->message);
         error_free(error);

@@ -13,11 +13,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FUNCTIONS(X)                                                                            \
-    X(debuginfod_, begin)                                                                       \
-    X(debuginfod_, end)                                                                         \
-    X(debuginfod_, find_debuginfo) X(debuginfod_, set_progressfn) X(debuginfod_, set_user_data) \
-        X(debuginfod_, get_user_data)
+#define FUNCTIONS(X)               \
+    X(debuginfod_, begin)          \
+    X(debuginfod_, end)            \
+    X(debuginfod_, find_debuginfo) \
+    X(debuginfod_, set_progressfn) X(debuginfod_, set_user_data) X(debuginfod_, get_user_data)
 
 enum { MOST_AT_ONCE = 8, MOST_REQUESTS = 1000, LONGEST_ID = 128 };
 enum { SECONDS_OF_SILENCE = 10, SECONDS_IN_ALL = 60 }; // the library's own are 90, and no limit

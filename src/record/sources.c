@@ -15,8 +15,6 @@ void sources_embed(struct profile *profile, const bool *is_foreign, int64_t star
         else if (site->file)
             has_foreign = true;
     }
-    if (has_foreign)
-        profile_add_note(profile, "The sources of programs in a container or chroot were not embedded.");
     size_t named = 0, changed = 0, room = MAX_TOTAL_SIZE;
     for (string_id path = 1; path < profile->strings.count; path++) {
         if (!is_named[path])
@@ -36,10 +34,12 @@ void sources_embed(struct profile *profile, const bool *is_foreign, int64_t star
     }
     AUTO_FREE char *count = text_format("%zu of %zu files embedded", profile->sources.count, named);
     profile_set_fact(profile, "sources", count);
+    if (has_foreign)
+        profile_add_note(profile, "The sources of programs in a container or chroot were not embedded.");
     if (changed)
         profile_add_note(profile, "Source files that changed during the recording were not embedded: %zu.",
                          changed);
-    else if (!profile->sources.count)
+    else if (!profile->sources.count && !has_foreign)
         profile_add_note(
             profile, "No source file could be embedded. Build with -g, and record where the sources are.");
 }
