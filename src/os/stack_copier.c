@@ -9,10 +9,11 @@
 // It uses errno without including it.
 #include <copier.skeleton.h>
 
-// A ring holds this long a run of near copies, and in any case a few large ones.
+// A ring holds this long a run of near copies, and in any case a few large ones. Making it is the
+// dearest part of starting.
 #define WANTED_SLACK (60 * MILLISECOND)
 #define SMALLEST_RING (256 * KIB)
-#define SMALLEST_CHOSEN_RING (8 * MIB)
+#define SMALLEST_CHOSEN_RING (4 * MIB)
 #define LARGEST_CHOSEN_RING (64 * MIB)
 #define LARGEST_CHOSEN_TOTAL (512 * MIB)
 #define PAGE_COPY_TIME 400 // nanoseconds, on a slow day

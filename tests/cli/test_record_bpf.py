@@ -34,6 +34,10 @@ class Case(recording.TestCase):
 
 
 class Exact(Case):
+    def setUp(self):
+        super().setUp()
+        self.words += ["--buffer", "32M"]  # a busy machine keeps the reader waiting
+
     def test_deep_recursion(self):
         self.record(truth(), "deep")
         self.assertEqual(max(frames.count("descend") for frames in self.assert_exact()), 2000)
