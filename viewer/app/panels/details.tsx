@@ -17,10 +17,9 @@ import { Message, Pane } from "../ui/pane";
 import { FrameKind } from "../views/box_area";
 import { showFrameMenu } from "../views/frame_menu";
 import { measureName } from "./header";
-import { Figure, Ranking } from "./ranking";
+import { CalledFrom, Figure, Ranking } from "./ranking";
 
 const HOTTEST = 10;
-const MOST_CALLERS = 8;
 const MOST_STACK_ROWS = 40;
 const MOST_NAME = 20_000; // characters
 
@@ -77,15 +76,7 @@ function Matches({ found, pattern }: { found: Search; pattern: string }): VNode 
         <button onClick={apply("focus")}>Focus on matches</button>
         <button onClick={apply("drop")}>Drop them</button>
       </div>
-      <Section title="Called from" aside="share of matches">
-        <Ranking
-          rows={found.callers.slice(0, MOST_CALLERS)}
-          count={found.caller_count}
-          weightOf={(row) => row.weight}
-          whole={found.matched}
-          answer={found}
-        />
-      </Section>
+      <CalledFrom answer={found} whole={found.matched} aside="share of matches" />
       <Section title={plural(found.function_count, "matching function")} aside="total">
         <Ranking
           rows={found.functions}
@@ -243,15 +234,7 @@ function Selected(): VNode {
         </div>
       )}
       {data && whole && data.callers.length > 0 && (
-        <Section title="Called from" aside={call ? "in all its calls" : "share of its total"}>
-          <Ranking
-            rows={data.callers.slice(0, MOST_CALLERS)}
-            count={data.caller_count}
-            weightOf={(row) => row.weight}
-            whole={whole.total}
-            answer={data}
-          />
-        </Section>
+        <CalledFrom answer={data} whole={whole.total} aside={call ? "in all its calls" : "share of its total"} />
       )}
       {call && call.depth > 1 && <Stack call={call} inverted={inverted} />}
     </Pane>

@@ -2,12 +2,14 @@
 
 import type { VNode } from "preact";
 import { amount } from "../../shared/format";
-import type { Answer, Frame } from "../api";
+import type { Answer, Frame, FunctionDetails, Search } from "../api";
 import { openSource, select, targetOf } from "../state/selection";
-import { Bar, Name, Swatch } from "../ui/controls";
+import { Bar, Name, Section, Swatch } from "../ui/controls";
 import { plural, share } from "../ui/format";
 import { styleOfKind } from "../ui/palette";
 import { showFrameMenu } from "../views/frame_menu";
+
+const MOST_CALLERS = 8;
 
 export function Figure({ label, value, of }: { label: string; value: number; of: Answer }): VNode {
   return (
@@ -54,5 +56,22 @@ export function Ranking<Row extends Frame>({ rows, count = rows.length, weightOf
       ))}
       {count > rows.length && <p class="faint">and {plural(count - rows.length, "other")}</p>}
     </div>
+  );
+}
+
+export function CalledFrom({
+  answer,
+  whole,
+  aside,
+}: {
+  answer: Search | FunctionDetails;
+  whole: number;
+  aside: string;
+}): VNode {
+  const rows = answer.callers.slice(0, MOST_CALLERS);
+  return (
+    <Section title="Called from" aside={aside}>
+      <Ranking rows={rows} count={answer.caller_count} weightOf={(row) => row.weight} whole={whole} answer={answer} />
+    </Section>
   );
 }

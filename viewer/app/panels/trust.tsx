@@ -11,7 +11,7 @@ import { plural, sentence, share } from "../ui/format";
 import { Icon } from "../ui/icons";
 
 const SOUND_SHARE = 0.98; // of whole stacks
-const NOTABLE_SHARE = 0.01; // of the weight
+const [NOTABLE_SHARE, WORRYING_SHARE] = [0.01, 0.05]; // of the weight
 
 const GRADES = {
   exact: "Exact",
@@ -52,13 +52,13 @@ function remarksOn(overview: Overview): Remark[] {
     })),
     ...estimates.map(({ name, weight }) => ({
       text: `${amount(overview, weight)} (${share(weight, total)}) is an estimate, shown as ${name}. ${ESTIMATES[name] ?? ""}`,
-      warns: name !== "[lost]" && weight > total * 5 * NOTABLE_SHARE,
+      warns: name !== "[lost]" && weight > total * WORRYING_SHARE,
     })),
     ...unnamed
       .filter((module) => module.unnamed > total * NOTABLE_SHARE)
       .map((module) => ({
         text: `${share(module.unnamed, total)} is in code of ${module.module} that has no names. Install its debug package and record again, or give wick view its debug file with --symbols PATH.`,
-        warns: true,
+        warns: module.unnamed > total * WORRYING_SHARE,
       })),
   ];
   return remarks.sort((a, b) => Number(b.warns) - Number(a.warns));

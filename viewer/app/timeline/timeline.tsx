@@ -30,6 +30,11 @@ const [TOOLS_WIDTH, TIP_WIDTH] = [80, 120]; // at the end of the ruler
 const FEW_TRACKS = 5;
 const TRACKS_SHARE = 0.17; // of the window's height, until the divider is moved
 
+function rowsToShow(count: number): number {
+  const room = Math.round((innerHeight * TRACKS_SHARE) / TRACK_HEIGHT);
+  return count <= room + 1 ? count : room; // nobody wants to scroll for one row
+}
+
 function toggleMark({ range, mark }: State): void {
   if (!range) return tell("Drag over the timeline first, to select a stretch of time");
   const others = mark.filter((span) => span.join() !== range.join());
@@ -134,10 +139,7 @@ export function Timeline({ duration }: { duration: number }): VNode {
     count: folded ? process_count : thread_count + Number(thread_count > process_count),
   });
   if (listed.data && !listed.asked?.filter) rowsAtRest.count = Math.max(1, listed.data.count);
-  const rows = hasTracks
-    ? Math.min(rowsAtRest.count, Math.round((innerHeight * TRACKS_SHARE) / TRACK_HEIGHT)) +
-      Math.min(state.pin.length, 6)
-    : 0;
+  const rows = hasTracks ? rowsToShow(rowsAtRest.count) + Math.min(state.pin.length, 6) : 0;
   const height = state.timelineHeight ?? HEAD_HEIGHT + rows * TRACK_HEIGHT + (pinned.data ? 1 : 0);
 
   const fit = (): void =>

@@ -69,7 +69,7 @@ function Label({ track, total, pinned }: { track: Track; total: number; pinned: 
       )}
       <span class="title">{titleOf(track)}</span>
       {(track.kind === "process" || track.kind === "thread") && <span class="id">{track.id}</span>}
-      <span class="share" data-weight={track.weight}>
+      <span class="share" title="Share of the whole run" data-weight={track.weight}>
         {share(track.weight, total)}
       </span>
       {track.kind !== "idle" && (

@@ -27,7 +27,7 @@ export function share(part: number, whole: number): string {
 }
 
 export function weighed(answer: Answer, weight: number): string {
-  return `${amount(answer, weight)} · ${share(weight, answer.total)}`;
+  return weight === 0 ? "0" : `${amount(answer, weight)} · ${share(weight, answer.total)}`;
 }
 
 export function plural(number: number, noun: string): string {

@@ -66,7 +66,7 @@ export function Pane({ query: { data, stale, failure, retry }, class: style = ""
       {failure ? (
         <Message
           title="This could not be shown"
-          text={`${sentence(failure.error)} ${failure.hint ?? ""}`}
+          text={`${sentence(failure.error)} ${failure.hint ? sentence(failure.hint) : ""}`}
           remedy={["Try again", retry]}
         />
       ) : data?.empty ? (

@@ -98,7 +98,7 @@ function Listing({ answer, file, source }: { answer: Lines; file: File; source: 
       />
       <div class="heat-map" aria-hidden="true">
         {hottest
-          .slice(0, MOST_MARKS)
+          .slice(0, source.text === null ? 0 : MOST_MARKS)
           .reverse()
           .map(({ row, total }) => (
             <span
@@ -153,7 +153,7 @@ function FunctionSource({ of }: { of: string }): VNode {
         <p key={message} class="banner" role="alert">
           <Icon name="warning" />
           <span>
-            {sentence(message)} {hint}
+            {sentence(message)} {hint && sentence(hint)}
           </span>
         </p>
       ))}
