@@ -7,6 +7,7 @@ import { before, describe, test } from "node:test";
 import {
   addressHas,
   folder,
+  interceptFirst,
   MS,
   open,
   press,
@@ -291,10 +292,8 @@ describe("a run with processes, threads and sources", () => {
     await button(page, "Show the whole run").click();
     assert.equal(await weightOf(page, ".total"), report("run.wick").total);
 
-    await page.route(
-      "**/api/tree*",
-      (route) => route.fulfill({ status: 400, json: { error: "no luck", hint: null, parameter: null } }),
-      { times: 1 },
+    await interceptFirst(page, "tree", (route) =>
+      route.fulfill({ status: 400, json: { error: "no luck", hint: null, parameter: null } }),
     );
     await page.keyboard.press("2");
     await shows(page, ".view .message", "No luck");
@@ -333,7 +332,7 @@ describe("a run with processes, threads and sources", () => {
   test("a slow answer dims the old one, and is aborted by the next request", async (t) => {
     const page = await open(t, server);
     await settled(page);
-    await page.route("**/api/flame*", () => undefined, { times: 1 });
+    await interceptFirst(page, "flame", () => undefined);
     const held = page.waitForRequest("**/api/flame*");
     await page.keyboard.press("i");
     await held;

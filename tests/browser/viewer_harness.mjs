@@ -122,3 +122,9 @@ export async function runCopiedCommand(page) {
   const env = { ...process.env, PATH: `${dirname(wick)}:${process.env.PATH}` };
   return JSON.parse(execFileSync("sh", ["-c", `${command} --json`], { cwd: folder, env, encoding: "utf8" }));
 }
+
+/** Playwright's own `times` stops intercepting while the handler still runs, and may let that request through. */
+export function interceptFirst(page, name, handle) {
+  let seen = 0;
+  return page.route(`**/api/${name}*`, (route) => (seen++ === 0 ? handle(route) : route.continue()));
+}
