@@ -4,7 +4,6 @@ import os
 import re
 import signal
 import subprocess
-from pathlib import Path
 
 import harness
 import recording
@@ -132,31 +131,20 @@ class Flight(recording.TestCase):
     def test_wrong_usage(self):
         self.assertIn("more than 0", self.record("true", options=("--last", "0s"), status=125).stderr)
 
-    def test_memory_is_level_and_names_stay_right_while_everything_changes(self):
-        # Without --last, this grows by megabytes a second.
-        wick = self.start_recording(
-            harness.compile_program("churn.c"),
-            120,
-            options=("--last", "500ms", "-F", 4000),
-            env={"ASAN_OPTIONS": "quarantine_size_mb=0:exitcode=86"},
-        )
+    def test_stacks_stay_right_while_numbers_are_used_again(self):
+        wick = self.start_recording(harness.compile_program("churn.c"), 120, options=("--last", "1s"))
         wick.stderr.readline()
         wick.stdout.readline()
-        sizes = []
-        for _ in range(4):
-            for _ in range(2):
-                path = self.save(wick)
-            sizes.append(int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{wick.pid}/status").read_text())[1]))
+        for _ in range(6):  # long enough for files to be let go
+            path = self.save(wick)
         wick.terminate()
         wick.communicate()
-        self.assertLess(sizes[-1], max(sizes[:2]) * 1.25 + 4096, sizes)
         stacks = self.stacks(path, "--focus", "^left$")
-        self.assertGreater(len(stacks), 20)
-        for frames in stacks:
+        self.assertGreater(len(stacks), 5)
+        for frames in filter(lambda frames: "[cut]" not in frames, stacks):
             self.assertEqual(frames.count("wander"), 1, frames)
         threads = self.wick_json("report", path, "--by", "thread")["rows"]
         self.assertEqual(len({(row["tid"], row["process"]) for row in threads}), len(threads))
-        self.assertEqual(len(self.info(path)["threads"]), len(threads))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ static __attribute__((noipa)) void right(uint64_t path, int depth);
 static __attribute__((noipa)) void left(uint64_t path, int depth)
 {
     path = path * 6364136223846793005 + 1442695040888963407;
-    for (int i = 0; !depth && i < 200000; i++)
+    for (int i = 0; !depth && i < 20000; i++)
         sink += path;
     if (depth)
         (path >> 63 ? left : right)(path, depth - 1);
@@ -38,8 +38,8 @@ static __attribute__((noipa)) void *wander(void *round)
     char name[16];
     snprintf(name, sizeof name, "t%u", (unsigned)(uintptr_t)round);
     prctl(PR_SET_NAME, name);
-    for (uint64_t i = 0; i < 4; i++)
-        left((uintptr_t)round * 4 + i, DEPTH);
+    for (uint64_t i = 0; i < 40; i++)
+        left((uintptr_t)round * 40 + i, DEPTH);
     return NULL;
 }
 
