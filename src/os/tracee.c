@@ -20,7 +20,7 @@ static atomic_bool is_forbidden, is_busy;
 static timer_t alarm_timer;
 static bool has_alarm;
 
-struct error *tracee_explain_refusal(struct error *error)
+static struct error *explain_refusal(struct error *error)
 {
     int64_t scope = machine_setting("yama/ptrace_scope", 0);
     if (scope > 2)
@@ -36,6 +36,26 @@ struct error *tracee_explain_refusal(struct error *error)
                              "Run wick with sudo. With Docker or Podman: --cap-add SYS_PTRACE");
 }
 
+// Reading memory takes the same rights as attaching, and disturbs nothing.
+static bool may_read(pid_t pid)
+{
+    char byte;
+    return process_vm_readv(pid, &(struct iovec){&byte, 1}, 1, &(struct iovec){NULL, 1}, 1, 0) >= 0 ||
+           errno == EFAULT || errno == ESRCH;
+}
+
+// Yama tells descendants from other processes, and to a child its parent is such another.
+struct error *tracee_check_strangers(void)
+{
+    pid_t child = fork();
+    if (!child)
+        _exit(!may_read(getppid()));
+    int status = 0;
+    if (child < 0 || waitpid(child, &status, 0) != child || !status)
+        return NULL;
+    return explain_refusal(error_new(ERROR_UNSUPPORTED, "wick may not look into your running processes"));
+}
+
 struct error *tracee_check(uint32_t pid)
 {
     // The kernel answers a request with an address with EIO, before it attaches.
@@ -46,11 +66,8 @@ struct error *tracee_check(uint32_t pid)
                                        "With Docker or Podman, allow it: --cap-add SYS_PTRACE")
                    : error_hint(error, "The system has no ptrace, or a security module forbids it.");
     }
-    // Reading memory takes the same rights as attaching, and disturbs nothing.
-    char byte;
-    if (process_vm_readv((pid_t)pid, &(struct iovec){&byte, 1}, 1, &(struct iovec){NULL, 1}, 1, 0) < 0 &&
-        errno != EFAULT && errno != ESRCH)
-        return tracee_explain_refusal(error_os(errno, "ptrace: reading the memory of process %" PRIu32, pid));
+    if (!may_read((pid_t)pid))
+        return explain_refusal(error_os(errno, "ptrace: reading the memory of process %" PRIu32, pid));
     return NULL;
 }
 

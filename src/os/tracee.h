@@ -9,8 +9,8 @@
 
 // Fails, naming the cause and the cure, if the process could not be stopped. Any thread may ask.
 MUST_USE struct error *tracee_check(uint32_t pid);
-// Adds the likely cause and its cure to an error about access to a process.
-MUST_USE struct error *tracee_explain_refusal(struct error *error);
+// The same for this user's processes that wick did not start. Call it before starting a thread.
+MUST_USE struct error *tracee_check_strangers(void);
 
 // Keeps the kernel from sending wick a SIGCHLD at each stop, and so at any child's.
 void tracee_mute_stops(void);

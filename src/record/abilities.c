@@ -9,8 +9,6 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 static bool can_read(pid_t child)
 {
@@ -62,19 +60,6 @@ static void try_recorder(const struct sampler_kind *kind, uint32_t pid, struct a
     kind->close(sampler);
 }
 
-// Yama tells descendants from other processes, and to a child its parent is such another.
-static struct error *try_attaching(void)
-{
-    pid_t parent = getpid(), child = fork();
-    if (!child)
-        _exit(!can_read(parent));
-    int status = 0;
-    if (child < 0 || waitpid(child, &status, 0) != child || !status)
-        return NULL;
-    return tracee_explain_refusal(
-        error_new(ERROR_UNSUPPORTED, "wick may not look into your running processes"));
-}
-
 struct error *abilities_find(struct abilities *out)
 {
     *out = (struct abilities){0};
@@ -84,7 +69,7 @@ struct error *abilities_find(struct abilities *out)
         try_recorder(*kind, (uint32_t)child.pid, out);
     out->reads_children = can_read(child.pid);
     child_abandon(&child);
-    out->attach_refusal = try_attaching();
+    out->attach_refusal = tracee_check_strangers();
     out->has_libc_lines = has_libc_lines();
     return NULL;
 }

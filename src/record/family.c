@@ -13,7 +13,7 @@
 #define UNEXPLAINED_TIME (200 * MICROSECOND)
 // The more threads are warm, the sooner an idle one goes cold.
 #define SHARED_PATIENCE (30 * SECOND)
-enum { ALWAYS_WARM = 16, MOST_WITH_OPEN_FILES = 128, REST_PER_AUDIT_TIME = 20, OPEN_FILES_PER_MEMBER = 8 };
+enum { ALWAYS_WARM = 16, MOST_WITH_OPEN_FILES = 128, REST_PER_AUDIT_TIME = 16, OPEN_FILES_PER_MEMBER = 8 };
 
 struct newcomer {
     uint32_t id;
@@ -310,10 +310,11 @@ static void tidy(struct family *family, int64_t now)
 void family_update(struct family *family, int64_t now)
 {
     if (now >= family->audit_time) {
+        // Only cold threads can make it long, and asking for CPU time invites preemption.
+        bool is_timed = family->by_tid.count > family->warm.count;
+        int64_t began = is_timed ? clock_read(CLOCK_THREAD_CPUTIME_ID) : 0;
         audit(family, now);
-        int64_t cost = clock_now() - now; // which once may be a wait for a CPU
-        int64_t rest = MIN(cost, family->audit_cost) * REST_PER_AUDIT_TIME;
-        family->audit_cost = cost;
+        int64_t rest = is_timed ? (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * REST_PER_AUDIT_TIME : 0;
         family->audit_time = now + MAX(rest, AUDIT_INTERVAL);
     } else {
         find_newcomers(family, now);

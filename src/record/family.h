@@ -59,7 +59,7 @@ struct family {
     uint32_t newest_id, highest_id;
     int newest_id_file;
     size_t most_with_files;
-    int64_t audit_time, audit_cost;
+    int64_t audit_time;
 };
 
 void family_init(struct family *family, const struct record_target *target, struct ingest *ingest);

@@ -1,6 +1,5 @@
-// Reads the clock in a tight loop, and prints the share of its time that short interruptions took. Longer ones
-// are other programs' turns on the CPU, and are left out.
-// Usage: stolen KILOBYTES_OF_STACK SECONDS
+// Reads the clock in a tight loop, and prints the share of its time that short interruptions took. Longer
+// ones are other programs' turns on the CPU, and are left out. Usage: stolen KILOBYTES_OF_STACK SECONDS
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
