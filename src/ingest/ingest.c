@@ -369,7 +369,7 @@ static void add_cut(struct ingest *ingest, struct task_thread *thread, struct sa
     cut->had_no_stack = raw->kernel_count && !has_stack(raw);
 
     start_stack(ingest, cut->outer.lineage ? QUALITY_JOINED : QUALITY_CUT_UNCONFIRMED);
-    for (size_t i = 0; i + 1 < cut->outer.length; i++)
+    for (size_t i = 0; cut->outer.lineage && i + 1 < cut->outer.length; i++)
         VECTOR_PUSH(&ingest->stack, location_of(ingest, &cut->outer.lineage->frames.items[i]));
     append_locations(&ingest->stack, ingest->copied.items, ingest->copied.count);
     cut->change = change_stack(ingest, &thread->lanes[LANE_JOINING], &cut->pushed);

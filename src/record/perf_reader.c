@@ -341,8 +341,9 @@ static void read_loss(struct perf_reader *reader, struct cursor *cursor, struct 
         ingest_lose_changes(reader->ingest);
     else if (reader->wide)
         wide_ledger_lose(reader->wide, origin.cpu, origin.time, (int64_t)count);
-    else
-        ledger_lose(&reader->ledger, origin.cpu, origin.time, runner_of(reader, stamp), count);
+    else // asking the kernel interrupts that CPU, which a single record is not worth
+        ledger_lose(&reader->ledger, origin.cpu, origin.time, runner_of(reader, stamp), count,
+                    count > 1 ? perf_cpu_time(source->cpu) : 0);
 }
 
 static bool is_wanted(struct perf_reader *reader, uint32_t type, struct stamp stamp,

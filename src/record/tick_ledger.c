@@ -149,16 +149,21 @@ static void add_lost(struct tick_ledger *ledger, uint16_t cpu, int64_t from, int
 }
 
 void ledger_lose(struct tick_ledger *ledger, uint16_t cpu, int64_t time, struct ledger_runner runner,
-                 uint64_t count)
+                 uint64_t count, int64_t cpu_time)
 {
     struct ledger_cpu *state = cpu_of(ledger, cpu);
     if (!state->is_running)
         state->runner = runner;
-    // The count includes context switches, but no more ticks can have been lost than fit in the gap.
-    int64_t from = state->since ? MIN(state->since, time) : time;
+    // The count includes context switches, but no more ticks can have been lost than fit in the gap, or in
+    // the time that the threads ran.
+    int64_t from = state->since ? MIN(state->since, time) : time, total = state->total;
     struct ledger_timer *timer = run_until(ledger, cpu, time);
     int64_t fitting = MAX((timer->run + ledger->period / 4) / ledger->period, 1);
     int64_t lost = MIN(fitting, (int64_t)count);
+    if (cpu_time) {
+        lost = MAX(MIN(lost, (cpu_time - total) / ledger->period), 1);
+        state->total = MIN(state->total, total + lost * ledger->period);
+    }
     add_lost(ledger, cpu, from, time, lost);
     timer->run %= ledger->period;
     ledger_switch_in(ledger, cpu, time, runner);

@@ -46,9 +46,10 @@ void ledger_exec(struct tick_ledger *ledger, uint16_t cpu, int64_t time, struct 
 void ledger_sample(struct tick_ledger *ledger, uint16_t cpu, int64_t time, struct ledger_runner runner);
 // While a ring is full, nothing is known of its CPU, and so nothing is accounted for.
 void ledger_set_blind(struct tick_ledger *ledger, uint16_t cpu, bool is_blind);
-// The ring had no room for `count` records before `time`.
+// The ring had no room for `count` records before `time`. `cpu_time` is what the kernel has counted there, or
+// 0.
 void ledger_lose(struct tick_ledger *ledger, uint16_t cpu, int64_t time, struct ledger_runner runner,
-                 uint64_t count);
+                 uint64_t count, int64_t cpu_time);
 // The kernel has paused the timer for ticking too often.
 void ledger_throttle(struct tick_ledger *ledger, uint16_t cpu);
 

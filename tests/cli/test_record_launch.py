@@ -41,7 +41,9 @@ class Command(recording.TestCase):
         self.assertIn("Permission denied", self.record(self.write("plain", "text"), status=126).stderr)
         self.wick("record", status=125)
         for option in (["-F", "0"], ["-F", "many"], ["-d", "0"], ["--buffer", "9G"], ["--symbols", "absent"]):
-            self.assertIn(option[0].lstrip("-")[0].lower(), self.record("true", options=option, status=125).stderr)
+            self.assertIn(
+                option[0].lstrip("-")[0].lower(), self.record("true", options=option, status=125).stderr
+            )
 
     def test_a_crash_is_profiled_up_to_the_crash(self):
         self.record(scenes(), "crash", status=128 + signal.SIGSEGV)
@@ -49,7 +51,10 @@ class Command(recording.TestCase):
 
     def test_streams_environment_limits_and_signals_are_the_commands_own(self):
         script = "cat; echo error >&2; env | sort; ls /proc/$$/fd; cat /proc/$$/limits; nice"
-        commands = (["sh", "-c", script], ["grep", "-E", "^(Sig(Blk|Ign)|Cpus_allowed):", "/proc/self/status"])
+        commands = (
+            ["sh", "-c", script],
+            ["grep", "-E", "^(Sig(Blk|Ign)|Cpus_allowed):", "/proc/self/status"],
+        )
 
         def prepare():
             resource.setrlimit(resource.RLIMIT_NOFILE, (200, 2000))
@@ -64,7 +69,9 @@ class Command(recording.TestCase):
             self.assertTrue(recorded.stderr.startswith(alone.stderr))
 
     def start_counter(self):
-        process = self.start_recording(scenes(), "count_signals", stdin=subprocess.PIPE, start_new_session=True)
+        process = self.start_recording(
+            scenes(), "count_signals", stdin=subprocess.PIPE, start_new_session=True
+        )
         self.assertEqual(process.stdout.readline(), "ready\n")
         return process
 
@@ -150,8 +157,12 @@ class Files(recording.TestCase):
         outputs = ["-o", "a b.wick", "-o", "graph.svg", "-o", "stacks.folded"]
         summary = self.record(scenes(), "busy", 0.2, options=outputs).stderr
         self.assertRegex(summary, r"(?s)% +spin .*% whole.*Next +wick report 'a b.wick'")
-        self.assertIn("spin", xml.tostring(xml.parse(self.folder / "graph.svg").getroot(), encoding="unicode"))
-        self.assertEqual(harness.parse_folded((self.folder / "stacks.folded").read_text()), self.folded("a b.wick"))
+        self.assertIn(
+            "spin", xml.tostring(xml.parse(self.folder / "graph.svg").getroot(), encoding="unicode")
+        )
+        self.assertEqual(
+            harness.parse_folded((self.folder / "stacks.folded").read_text()), self.folded("a b.wick")
+        )
         self.assertEqual({stat.S_IMODE(path.stat().st_mode) for path in self.folder.iterdir()}, {0o600})
         self.assertEqual(self.info("a b.wick")["recorder"], "perf")
 
@@ -166,7 +177,10 @@ class Files(recording.TestCase):
         result = self.record(scenes(), "busy", 0.1, options=["-o", "-"], text=False)
         self.assertIn(b"ready\ndone\n", result.stderr)
         self.assertEqual(list(self.folder.iterdir()), [])
-        self.assertIn(b";busy;spin", self.wick("export", "--format", "folded", "-", input=result.stdout, text=False).stdout)
+        self.assertIn(
+            b";busy;spin",
+            self.wick("export", "--format", "folded", "-", input=result.stdout, text=False).stdout,
+        )
 
     def test_a_reader_that_goes_away_does_not_harm_the_command(self):
         process = self.start_recording(scenes(), "busy", 0.5, options=["-o", "-"])
@@ -187,16 +201,30 @@ class Files(recording.TestCase):
         self.record("no-such-program", status=127)
         self.record("touch", "ran", options=["-o", "profile.wick", "-o", "absent/graph.svg"], status=125)
         self.record("touch", "ran", options=["-o", "profile.wick", "-o", "graph.png"], status=125)
-        self.assertEqual({path.name: path.read_bytes() for path in self.folder.iterdir()}, {"profile.wick": first})
+        self.assertEqual(
+            {path.name: path.read_bytes() for path in self.folder.iterdir()}, {"profile.wick": first}
+        )
         self.record("true")
         self.assertEqual((self.folder / "profile.wick.old").read_bytes(), first)
         self.assertNotEqual(profile.read_bytes(), first)
 
     @needs_root
     def test_under_sudo_the_files_belong_to_the_caller(self):
-        self.wick("record", "-o", "p.wick", "-o", "g.svg", "--", scenes(), "busy", 0.05,
-                  env={"SUDO_UID": "1234", "SUDO_GID": "567"})
-        self.assertEqual({(path.stat().st_uid, path.stat().st_gid) for path in self.folder.iterdir()}, {(1234, 567)})
+        self.wick(
+            "record",
+            "-o",
+            "p.wick",
+            "-o",
+            "g.svg",
+            "--",
+            scenes(),
+            "busy",
+            0.05,
+            env={"SUDO_UID": "1234", "SUDO_GID": "567"},
+        )
+        self.assertEqual(
+            {(path.stat().st_uid, path.stat().st_gid) for path in self.folder.iterdir()}, {(1234, 567)}
+        )
 
 
 class Faults(recording.TestCase):
@@ -269,7 +297,11 @@ class Faults(recording.TestCase):
             self.assert_share(self.stacks(name), 0.9, "main", "busy", "spin")
 
     def denied(self, call, *arguments):
-        command = [harness.compile_program("deny_call.c"), call, *harness.wick_command(*arguments, ordinary=True)]
+        command = [
+            harness.compile_program("deny_call.c"),
+            call,
+            *harness.wick_command(*arguments, ordinary=True),
+        ]
         return harness.run(command, ordinary=True, cwd=self.folder)
 
     def test_without_access_to_memory_deep_stacks_are_cut(self):

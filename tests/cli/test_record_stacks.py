@@ -17,7 +17,9 @@ LIBRARY = """
 
 
 def library(function, *flags):
-    return harness.compile_text(LIBRARY % (function, function), "-shared", "-fPIC", *flags, name=function + ".so")
+    return harness.compile_text(
+        LIBRARY % (function, function), "-shared", "-fPIC", *flags, name=function + ".so"
+    )
 
 
 class Stacks(recording.TestCase):
@@ -27,11 +29,15 @@ class Stacks(recording.TestCase):
         self.assertGreaterEqual(whole, least, info)
         self.assertAlmostEqual(info["whole_share"], whole, places=6)
         self.assertAlmostEqual(sum(info["stacks"].values()), info["samples"], places=3)
-        self.assertAlmostEqual(self.wick_json("report", "--measure", "samples")["total"], info["samples"], places=3)
+        self.assertAlmostEqual(
+            self.wick_json("report", "--measure", "samples")["total"], info["samples"], places=3
+        )
         return stacks
 
     def test_shares_match_what_the_program_measured(self):
-        printed = dict(re.findall(r"truth (half|third|fifth)_s (\S+)", self.record(truth(), "split", 2).stderr))
+        printed = dict(
+            re.findall(r"truth (half|third|fifth)_s (\S+)", self.record(truth(), "split", 2).stderr)
+        )
         stacks = self.assert_whole(0.99)
         total = sum(map(float, printed.values()))
         for name, seconds in printed.items():
@@ -89,7 +95,9 @@ class Stacks(recording.TestCase):
             with self.subTest(turn_a=turn_a, turn_b=turn_b):
                 self.record(program, turn_a, turn_b, 1)
                 stacks = self.stacks()
-                wrong = share(stacks, lambda f: in_order(f, "caller_a", "leaf_b") or in_order(f, "caller_b", "leaf_a"))
+                wrong = share(
+                    stacks, lambda f: in_order(f, "caller_a", "leaf_b") or in_order(f, "caller_b", "leaf_a")
+                )
                 self.assertLess(wrong, 0.01)
                 for frames in stacks:
                     self.assertTrue("main" in frames or "middle" not in frames or frames[1] == "[cut]")
@@ -98,12 +106,19 @@ class Stacks(recording.TestCase):
         summary = self.record(scenes(), "hidden_caller").stderr
         hidden = {frames[:3] for frames in self.stacks() if "hide_caller" in frames}
         self.assertIn(("scenes", "[cut]", "hide_caller"), hidden)
-        self.assertLessEqual(hidden, {("scenes", "[cut]", "hide_caller"), ("scenes", "_start", "__libc_start_main")})
+        self.assertLessEqual(
+            hidden, {("scenes", "[cut]", "hide_caller"), ("scenes", "_start", "__libc_start_main")}
+        )
         self.assertRegex(summary, r"broken \(\d+\.\d%\): they pass through code without unwind tables")
 
     def test_every_linker_gives_the_same_stacks(self):
         hottest = set()
-        for flags in (["-fuse-ld=bfd", "-no-pie"], ["-fuse-ld=lld"], ["-fuse-ld=lld", "-no-pie"], ["-fuse-ld=mold"]):
+        for flags in (
+            ["-fuse-ld=bfd", "-no-pie"],
+            ["-fuse-ld=lld"],
+            ["-fuse-ld=lld", "-no-pie"],
+            ["-fuse-ld=mold"],
+        ):
             self.record(scenes(*flags), "busy", 0.1)
             stacks = self.stacks()
             hottest.add(max(stacks, key=stacks.get))
@@ -133,7 +148,9 @@ class Stacks(recording.TestCase):
 
     def test_programs_without_build_ids_at_one_path_keep_their_own_names(self):
         source = LIBRARY + "int main(void) { work(); }"
-        a, b = (harness.compile_text(source % (name, name), "-Wl,--build-id=none") for name in ("in_a", "in_b"))
+        a, b = (
+            harness.compile_text(source % (name, name), "-Wl,--build-id=none") for name in ("in_a", "in_b")
+        )
         self.record("sh", "-c", f"cp {a} same && ./same && rm same && cp {b} same && ./same")
         self.assert_share(self.stacks(), 0.2, "same", "main", "in_a")
         self.assert_share(self.stacks(), 0.2, "same", "main", "in_b")
@@ -147,7 +164,9 @@ class Stacks(recording.TestCase):
         self.assertEqual(len(rows), 1000)
 
     def test_more_programs_than_are_kept_open(self):
-        script = f"for i in $(seq 400); do cp {scenes()} p$i; ./p$i busy 0.005; done; sleep 2.6; ./p1 busy 0.3"
+        script = (
+            f"for i in $(seq 400); do cp {scenes()} p$i; ./p$i busy 0.005; done; sleep 2.6; ./p1 busy 0.3"
+        )
         self.record("sh", "-c", script)
         self.assert_share(self.stacks("--process", "p1"), 0.9, "main", "busy", "spin")
         self.assert_share(self.assert_whole(0.98), 0.5, "main", "busy", "spin")
@@ -158,7 +177,9 @@ class Stacks(recording.TestCase):
         image[first_unloaded:] = bytes(255 - byte for byte in image[first_unloaded:])
         self.write("damaged", image).chmod(0o755)
         self.record("./damaged", "busy", 0.2)
-        self.assertGreater(share(self.assert_whole(0.99), lambda frames: frames[-1].startswith("damaged+0x")), 0.8)
+        self.assertGreater(
+            share(self.assert_whole(0.99), lambda frames: frames[-1].startswith("damaged+0x")), 0.8
+        )
 
     def test_real_programs(self):
         query = "with recursive n(i) as (select 1 union all select i+1 from n where i<2000000) select sum(i) from n"

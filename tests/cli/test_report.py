@@ -148,7 +148,16 @@ class Choosing(ReportCase):
     def test_patterns_are_read_as_grep_reads_extended_ones(self):
         names = ["a\\b", "aw", "a]", "read", "pread", "read_all", "x1", "operator[]", "a-b"]
         self.write("names.folded", "".join(f"{name} 1\n" for name in names))
-        for pattern in (r"[\w]", r"a[\]", "[]]", "[^]a-z]$", r"[[:digit:]\]", r"\<read\>", r"\[]", "^(p|x)+.{1,4}$"):
+        for pattern in (
+            r"[\w]",
+            r"a[\]",
+            "[]]",
+            "[^]a-z]$",
+            r"[[:digit:]\]",
+            r"\<read\>",
+            r"\[]",
+            "^(p|x)+.{1,4}$",
+        ):
             with self.subTest(pattern=pattern):
                 expected = harness.run(["grep", "-E", pattern], input="\n".join(names)).stdout.split()
                 rows = self.wick_json("report", "names.folded", "--focus", pattern)["rows"]

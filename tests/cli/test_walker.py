@@ -57,11 +57,20 @@ class Decoder(harness.TestCase):
         libc = harness.check(harness.run(["gcc", "-print-file-name=libc.so.6"])).stdout.strip()
         listing = harness.check(harness.run(["objdump", "-d", "--insn-width=15", libc])).stdout
         # objdump shows a wait prefix as part of the instruction after it.
-        codes = sorted({code for code in re.findall(r"^ +[0-9a-f]+:\t(.*?) *\t(?!\(bad)", listing, re.M)
-                        if not code.startswith("9b ")})
+        codes = sorted(
+            {
+                code
+                for code in re.findall(r"^ +[0-9a-f]+:\t(.*?) *\t(?!\(bad)", listing, re.M)
+                if not code.startswith("9b ")
+            }
+        )
         self.assertGreater(len(codes), 50000)
-        lengths = harness.run([STEP_CHECK.with_name("instruction_lengths")], input="\n".join(codes)).stdout.split()
-        wrong = [code for code, length in zip(codes, lengths, strict=True) if len(code.split()) != int(length)]
+        lengths = harness.run(
+            [STEP_CHECK.with_name("instruction_lengths")], input="\n".join(codes)
+        ).stdout.split()
+        wrong = [
+            code for code, length in zip(codes, lengths, strict=True) if len(code.split()) != int(length)
+        ]
         self.assertEqual(wrong, [])
 
 

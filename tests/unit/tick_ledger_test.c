@@ -110,11 +110,14 @@ static void an_overflow_is_lost_and_not_kernel_time(void **state)
     ledger_switch_in(&ledger, 0, AT(0), first);
     ledger_set_blind(&ledger, 0, true);
     ledger_settle(&ledger, AT(300));
-    ledger_lose(&ledger, 0, AT(500), first, 9000); // most were context switches
+    ledger_lose(&ledger, 0, AT(500), first, 9000, 0); // most were context switches
     ledger_set_blind(&ledger, 0, false);
     assert_int_equal(weights[1][QUALITY_LOST], 50 * PERIOD);
     assert_int_equal(weights[1][QUALITY_KERNEL_NOT_SAMPLED], 0);
     assert_int_equal(earliest, AT(10));
+
+    ledger_lose(&ledger, 0, AT(1000), first, 9000, 70 * PERIOD); // it slept for most of this gap
+    assert_int_equal(weights[1][QUALITY_LOST], 70 * PERIOD);
 }
 
 static void time_hidden_in_switches_comes_from_the_scheduler(void **state)
