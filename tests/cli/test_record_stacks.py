@@ -182,7 +182,7 @@ class Stacks(recording.TestCase):
         )
 
     def test_real_programs(self):
-        query = "with recursive n(i) as (select 1 union all select i+1 from n where i<2000000) select sum(i) from n"
+        query = "with recursive n(i) as (select 1 union all select i+1 from n limit 2e6) select sum(i) from n"
         self.record("sqlite3", ":memory:", query)
         self.assert_share(self.assert_whole(0.99), 0.9, "sqlite3", "sqlite3_step")
         self.write("a.cc", "#include <regex>\nbool f(char *s) { return std::regex_match(s, std::regex(s)); }")
