@@ -45,7 +45,7 @@ static void print_recorders(const struct sheet *sheet, const struct abilities *a
     AUTO_FREE char *chosen =
         text_format("wick record will use %s", able->chosen ? able->chosen : "none of these");
     print_finding(sheet, "Sampling", able->chosen ? GOOD : REFUSED,
-                  able->chosen ? chosen : "every recorder is refused", NULL);
+                  able->chosen ? chosen : "wick record is refused", NULL);
     AUTO_FREE char *rate =
         text_format("at up to %s samples a second", figure_count((double)able->highest_rate).text);
     VECTOR_EACH (trial, &able->recorders) {

@@ -6,7 +6,8 @@ static const char *const estimate_reasons[QUALITY_COUNT] = {
     [QUALITY_KERNEL_NOT_SAMPLED] = "kernel time that wick may not sample (see 'wick doctor')",
     [QUALITY_TOO_SHORT] = "what threads ran after their last samples; a higher -F leaves less",
     [QUALITY_LOST] = "the recorder fell behind",
-    [QUALITY_NOT_STOPPED] = "threads that ptrace must leave alone, such as debugged or privileged ones",
+    [QUALITY_NOT_STOPPED] =
+        "threads that ptrace must leave alone, as in debugged, sanitized or privileged programs",
 };
 
 void print_measured(const struct sheet *sheet, const struct answer *answer, const struct selection *selection)

@@ -5,6 +5,7 @@
 #include "os/process.h"
 #include "os/tracee.h"
 #include "record/perf_sampler.h"
+#include "record/ptrace_sampler.h"
 #include "symbol/symbolizer.h"
 
 #include <dlfcn.h>
@@ -53,7 +54,9 @@ static void try_recorder(const struct sampler_kind *kind, uint32_t pid, struct a
     VECTOR_PUSH(&out->recorders, {kind->name, refusal});
     if (refusal)
         return;
-    if (!out->chosen)
+    // ptrace stands in only for a perf that is forbidden, not for one that has met a limit.
+    if (!out->chosen && (kind != &ptrace_sampler ||
+                         perf_is_forbidden(out->recorders.items[out->recorders.count - 2].refusal)))
         out->chosen = kind->name;
     if (kind == &perf_sampler)
         describe_perf(perf_sampler_events(sampler), out);

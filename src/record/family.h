@@ -24,6 +24,8 @@ struct member_process {
     // The sampler's own.
     bool is_awaited, has_fragile_sleeper;
     int64_t sleepers_time;
+    uint64_t examined_stack; // the `stack_start` of the program that the next is known for
+    bool checks_for_leaks;
 };
 
 struct member {

@@ -229,12 +229,25 @@ static bool may_wake_another(struct member *member, const struct task_status *st
     return process->has_fragile_sleeper;
 }
 
+// The thread that exits cannot begin the check while it is being stopped, but any other thread can be caught
+// out by it, and its memory then counts as leaked. Nearly always it is the first thread that exits.
+static bool may_spoil_leak_check(const struct member *member)
+{
+    struct member_process *process = member->process;
+    if (member->tid == process->pid)
+        return false;
+    if (process->examined_stack != process->identity.stack_start)
+        process->checks_for_leaks = checks_for_leaks(member->tid);
+    process->examined_stack = process->identity.stack_start;
+    return process->checks_for_leaks;
+}
+
 static bool must_leave_alone(struct member *member, const struct task_status *status, int64_t now)
 {
     const struct member_process *process = member->process;
     bool is_32_bit_or_privileged = process->identity.stack_start <= UINT32_MAX;
     return status->tracer || process->debugger || process->hidden_children || process->counts_as_hidden ||
-           is_32_bit_or_privileged || may_wake_another(member, status, now);
+           is_32_bit_or_privileged || may_spoil_leak_check(member) || may_wake_another(member, status, now);
 }
 
 static void book_unstopped(struct ptrace_sampler *ptrace, struct member *member, int64_t now)

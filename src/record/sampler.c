@@ -8,8 +8,7 @@
 
 const struct sampler_kind *const sampler_kinds[] = {&bpf_sampler, &perf_sampler, &ptrace_sampler, NULL};
 
-// A limit that the request runs into is for the user to lift, and no reason to take a costlier recorder.
-static bool is_forbidden(const struct error *error)
+bool perf_is_forbidden(const struct error *error)
 {
     int code = error->kind == ERROR_OS ? error->os_code : 0;
     return code == EACCES || code == EPERM || code == ENOSYS || code == ENOENT || code == ENODEV;
@@ -19,7 +18,7 @@ static bool is_forbidden(const struct error *error)
 static struct error *open_in_place_of_perf(struct error *refusal, const struct sampler_request *request,
                                            struct sampler **out)
 {
-    if (!is_forbidden(refusal) || target_is_wide(request->target) || request->target->cpus.count)
+    if (!perf_is_forbidden(refusal) || target_is_wide(request->target) || request->target->cpus.count)
         return refusal;
     struct error *error = ptrace_sampler.open(request, out);
     if (!error) {

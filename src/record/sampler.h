@@ -47,6 +47,9 @@ extern const struct sampler_kind *const sampler_kinds[];
 MUST_USE struct error *sampler_open(const char *name, const struct sampler_request *request,
                                     struct sampler **out);
 
+// Only then does ptrace take its place. A limit that it runs into is for the user to lift.
+bool perf_is_forbidden(const struct error *error);
+
 static inline int64_t period_of_rate(int64_t rate)
 {
     return (SECOND + rate / 2) / rate;

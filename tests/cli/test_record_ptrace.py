@@ -178,16 +178,19 @@ class Harm(TestCase):
 
     def test_the_leak_sanitizer_finds_just_the_leak(self):
         program = harness.compile_text("""
+            #include <pthread.h>
             #include <stdlib.h>
+            void *hold(void *unused) { for (void *volatile kept = malloc(99);;) kept = kept; }
             __attribute__((noipa)) void leak(int size) { void *volatile lost = malloc(size); lost = 0; }
             int main(void) {
+                pthread_create(&(pthread_t){0}, NULL, hold, NULL);
                 for (int i = 0; i < 100; i++) leak(7);
                 for (volatile int i = 0; i < 3000000; i++);
             }""", "-fsanitize=address")
         result = self.record("sh", "-c", f"for i in 1 2 3 4 5; do {program}; done; true", options=OFTEN,
                              env={"LSAN_OPTIONS": "log_threads=1:verbosity=1"})
         self.assertEqual(result.stderr.count("ERROR: LeakSanitizer: detected memory leaks"), 5)
-        self.assertNotRegex(result.stderr, "Could not attach|not suspended|fatal error")
+        self.assertNotRegex(result.stderr, "Could not attach|not suspended|fatal error|leak of 99")
 
 
 class Attached(TestCase):
@@ -244,6 +247,19 @@ class Attached(TestCase):
             self.assertIn("TracerPid:\t0\n", Path(f"/proc/{program.pid}/status").read_text())
         wick.kill()
         self.finish(program)
+
+    def test_a_process_is_left_alone_once_a_debugger_names_it(self):
+        program = self.start("devices")
+        self.attach(program.pid)
+        debugger = self.enterContext(subprocess.Popen(["gdb", str(program.pid)], executable="sleep"))
+        self.addCleanup(debugger.kill)
+        status = Path(f"/proc/{program.pid}/status")
+
+        def is_free():
+            time.sleep(0.001)
+            return "TracerPid:\t0\n" in status.read_text()
+
+        wait_until(lambda: all(is_free() for _ in range(200)))
 
     @recording.needs_root
     def test_a_debugger_can_attach_from_outside(self):
