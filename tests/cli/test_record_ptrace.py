@@ -187,8 +187,8 @@ class Harm(TestCase):
                 for (int i = 0; i < 100; i++) leak(7);
                 for (volatile int i = 0; i < 3000000; i++);
             }""", "-fsanitize=address")
-        result = self.record("sh", "-c", f"for i in 1 2 3 4 5; do {program}; done; true", options=OFTEN,
-                             env={"LSAN_OPTIONS": "log_threads=1:verbosity=1"})
+        script = f"for i in 1 2 3 4 5; do LSAN_OPTIONS=verbosity=1 {program}; done; true"
+        result = self.record("sh", "-c", script, options=OFTEN)
         self.assertEqual(result.stderr.count("ERROR: LeakSanitizer: detected memory leaks"), 5)
         self.assertNotRegex(result.stderr, "Could not attach|not suspended|fatal error|leak of 99")
 
