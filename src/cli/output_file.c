@@ -140,6 +140,25 @@ struct error *output_file_write(struct output_file *file, const void *data, size
     return NULL;
 }
 
+struct error *output_file_offer(struct output_file *file, byte_buffer *bytes)
+{
+    // The descriptor may be shared, so it cannot be made non-blocking. A pipe that is ready takes PIPE_BUF
+    // bytes.
+    struct stat status;
+    bool is_regular = fstat(file->descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    struct pollfd ready = {.fd = file->descriptor, .events = POLLOUT};
+    size_t done = 0;
+    for (size_t size; done < bytes->count && poll(&ready, 1, 0) == 1; done += size) {
+        size = is_regular ? bytes->count : MIN(bytes->count - done, PIPE_BUF);
+        TRY(output_file_write(file, bytes->items + done, size));
+    }
+    if (done) {
+        bytes->count -= done;
+        memmove(bytes->items, bytes->items + done, bytes->count);
+    }
+    return NULL;
+}
+
 // Gives the draft a name, from which it can be renamed, and its owner.
 static struct error *prepare_draft(struct output_file *file)
 {
@@ -172,20 +191,37 @@ static struct error *take_name(struct output_file *file)
     return NULL;
 }
 
+// Neither the previous file nor the new one may be lost.
+static struct error *take_spare_name(struct output_file *file, struct error *reason)
+{
+    const char *dot = strrchr(file->name, '.');
+    AUTO_FREE char *name = text_format("wick-%d%s", getpid(), dot && !strchr(dot, '/') ? dot : "");
+    free(file->name);
+    file->name = sibling(file->target, name);
+    free(file->target);
+    file->target = text_copy(file->name);
+    struct error *error = take_name(file);
+    if (!error)
+        return error_hint(reason, "The new one is %s instead.", file->name);
+    error_free(error);
+    return reason;
+}
+
+struct error *output_file_retire_previous(struct output_file *file)
+{
+    AUTO_FREE char *old = file->target ? text_format("%s.old", file->target) : NULL;
+    if (!old || access(file->target, F_OK) != 0 || rename(file->target, old) == 0)
+        return NULL;
+    return error_os(errno, "cannot keep the previous %s as %s", file->name, old);
+}
+
 struct error *output_file_publish(struct output_file *file)
 {
     if (!file->target)
         return NULL;
     TRY(prepare_draft(file));
-    AUTO_FREE char *old = text_format("%s.old", file->target);
-    bool had_previous = rename(file->target, old) == 0;
-    if (!had_previous && errno != ENOENT)
-        return error_hint(error_os(errno, "cannot keep the previous %s as %s", file->name, old),
-                          "move one of them away, or choose another name with -o");
-    struct error *error = take_name(file);
-    if (error && had_previous && rename(old, file->target) != 0)
-        return error_hint(error, "the previous file is now %s", old);
-    return error;
+    struct error *error = output_file_retire_previous(file);
+    return error ? take_spare_name(file, error) : take_name(file);
 }
 
 struct error *output_file_finish(struct output_file *file)
@@ -212,6 +248,34 @@ void output_file_destroy(struct output_file *file)
     free(file->target);
     free(file->draft);
     free(file);
+}
+
+const char *output_file_name(const struct output_file *file)
+{
+    return file->name;
+}
+
+bool output_file_is_published(const struct output_file *file)
+{
+    return !file->target;
+}
+
+static bool is_same_folder(const char *a, const char *b)
+{
+    AUTO_FREE char *folder_a = sibling(a, ".");
+    AUTO_FREE char *folder_b = sibling(b, ".");
+    struct stat status_a, status_b;
+    return stat(folder_a, &status_a) == 0 && stat(folder_b, &status_b) == 0 &&
+           status_a.st_dev == status_b.st_dev && status_a.st_ino == status_b.st_ino;
+}
+
+bool output_file_is_same(const struct output_file *a, const struct output_file *b)
+{
+    if (!a->target || !b->target)
+        return (a->is_standard && b->is_standard) || strcmp(a->name, b->name) == 0;
+    const char *slash_a = strrchr(a->target, '/'), *slash_b = strrchr(b->target, '/');
+    return strcmp(slash_a ? slash_a + 1 : a->target, slash_b ? slash_b + 1 : b->target) == 0 &&
+           is_same_folder(a->target, b->target);
 }
 
 bool output_file_is_terminal(const struct output_file *file)

@@ -6,6 +6,7 @@
 // are written in place, and are never replaced or given away. One thread at a time may use one file.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 struct output_file;
@@ -14,9 +15,14 @@ struct output_file;
 MUST_USE struct error *output_file_create(const char *path, struct output_file **out);
 // Not buffered.
 MUST_USE struct error *output_file_write(struct output_file *file, const void *data, size_t size);
+// Writes what can be written without waiting for a reader, and takes that out of `bytes`.
+MUST_USE struct error *output_file_offer(struct output_file *file, byte_buffer *bytes);
 // For a file that must be readable while it grows: it takes its name now, the previous file becomes NAME.old,
-// and writing goes on. Does nothing the second time.
+// and writing goes on. Does nothing the second time. If the previous file cannot be moved, this one takes a
+// spare name, and is published though there is an error.
 MUST_USE struct error *output_file_publish(struct output_file *file);
+// Only moves the previous file, if there is one, to NAME.old.
+MUST_USE struct error *output_file_retire_previous(struct output_file *file);
 // Ends the writing. A file that was not published now replaces the previous one.
 MUST_USE struct error *output_file_finish(struct output_file *file);
 // A file that was neither published nor finished is dropped. Accepts NULL.
@@ -28,6 +34,10 @@ static inline void output_file_release(struct output_file **file)
 }
 #define AUTO_OUTPUT_FILE CLEANUP(output_file_release)
 
+const char *output_file_name(const struct output_file *file);
+bool output_file_is_published(const struct output_file *file);
+// Whether two files that are not yet published would end up in one place.
+bool output_file_is_same(const struct output_file *a, const struct output_file *b);
 bool output_file_is_terminal(const struct output_file *file);
 // Whether the bytes go to wick's own standard output, under whatever name.
 bool output_file_is_standard(const struct output_file *file);

@@ -22,6 +22,7 @@
 #define STATUS_INTERVAL (200 * MILLISECOND)
 // After Ctrl-C most commands end at once, and the summary should follow their last words.
 #define GRACE (300 * MILLISECOND)
+#define READER_POLL (2 * MILLISECOND)
 #define STOP_POLL (10 * MILLISECOND)
 
 struct session {
@@ -174,6 +175,18 @@ static void wait_for_command(struct session *session, int64_t deadline)
         wait_for(session, -1, deadline);
 }
 
+// Until whoever reads a stream has had it all, or the user loses patience.
+static void wait_for_readers(struct session *session)
+{
+    int interrupts = session->interrupts;
+    int64_t deadline = session->must_end ? clock_now() + SECOND : INT64_MAX;
+    while (record_outputs_are_behind(&session->outputs) && session->interrupts == interrupts &&
+           clock_now() < deadline) {
+        wait_for(session, -1, clock_now() + READER_POLL);
+        pass_on_file(session);
+    }
+}
+
 static void describe_end(struct session *session, bool saw_the_end)
 {
     const struct child *child = &session->child;
@@ -227,6 +240,7 @@ static int record(struct session *session)
     const struct profile *profile = recording_finish(session->recording, &session->file);
     pass_on_file(session);
     record_view_end(&session->view);
+    wait_for_readers(session);
     record_outputs_finish(&session->outputs, profile);
     fputc('\n', stderr);
     print_profile_summary(stderr, profile);
@@ -289,5 +303,7 @@ int command_record(const struct arguments *arguments)
     record_view_stop(&session.view);
     signals_close(&session.signals);
     record_outputs_free(&session.outputs);
+    if (session.child.signal == SIGINT && session.interrupts)
+        signals_interrupt_script();
     return status;
 }

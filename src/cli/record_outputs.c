@@ -9,11 +9,10 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#define LONGEST_BACKLOG (256 * MIB)
+
 static struct error *add_output(struct record_outputs *outputs, const char *path)
 {
-    VECTOR_EACH (other, &outputs->list)
-        if (strcmp(other->path, path) == 0)
-            return NULL;
     // A name without an extension, such as "-" or a device's, gets wick's own format.
     struct record_output output = {.path = path};
     const char *slash = strrchr(path, '/');
@@ -22,6 +21,11 @@ static struct error *add_output(struct record_outputs *outputs, const char *path
     if (output.format == export_format_named("wick"))
         output.format = NULL;
     TRY(output_file_create(path, &output.file));
+    VECTOR_EACH (other, &outputs->list)
+        if (output_file_is_same(other->file, output.file)) {
+            output_file_destroy(output.file);
+            return NULL;
+        }
     VECTOR_PUSH(&outputs->list, output);
     outputs->has_stream |= !output.format;
     outputs->uses_standard_output |= output_file_is_standard(output.file);
@@ -44,16 +48,37 @@ static void give_up(struct record_outputs *outputs, struct record_output *output
     print_failure(error);
     output_file_destroy(output->file);
     output->file = NULL;
+    buffer_free(&output->backlog);
+}
+
+// Moves the previous file aside.
+static struct error *publish(struct record_output *output)
+{
+    struct error *error = output_file_publish(output->file);
+    if (!error || !output_file_is_published(output->file))
+        return error;
+    print_failure(error);
+    return NULL;
+}
+
+static struct error *not_being_read(const struct record_output *output)
+{
+    return error_new(ERROR_LIMIT, "%s is cut short, since nothing is reading it",
+                     output_file_name(output->file));
 }
 
 void record_outputs_stream(struct record_outputs *outputs, byte_buffer *bytes)
 {
     VECTOR_EACH (output, &outputs->list) {
-        if (output->format || !output->file || !bytes->count)
+        if (output->format || !output->file || !(bytes->count || output->backlog.count))
             continue;
-        struct error *error = output_file_write(output->file, bytes->items, bytes->count);
+        buffer_append(&output->backlog, bytes->items, bytes->count);
+        struct error *error = output_file_offer(output->file, &output->backlog);
+        if (!error && bytes->count &&
+            output->backlog.count - MIN(output->backlog.count, bytes->count) > LONGEST_BACKLOG)
+            error = not_being_read(output);
         if (!error)
-            error = output_file_publish(output->file);
+            error = publish(output);
         if (error && output->size)
             error = error_hint(error, "What was written so far can be opened. The command goes on.");
         if (error)
@@ -61,6 +86,14 @@ void record_outputs_stream(struct record_outputs *outputs, byte_buffer *bytes)
         output->size += bytes->count;
     }
     bytes->count = 0;
+}
+
+bool record_outputs_are_behind(const struct record_outputs *outputs)
+{
+    VECTOR_EACH (output, &outputs->list)
+        if (output->backlog.count)
+            return true;
+    return false;
 }
 
 void record_outputs_finish(struct record_outputs *outputs, const struct profile *profile)
@@ -71,11 +104,15 @@ void record_outputs_finish(struct record_outputs *outputs, const struct profile 
             continue;
         if (output->format && !profile->samples.count) {
             print_note("%s is not written, since there are no samples", output->path);
-            give_up(outputs, output, NULL);
+            give_up(outputs, output, output_file_retire_previous(output->file));
             continue;
         }
-        struct error *error = output->format ? export_file_write(output->file, output->format, &request)
-                                             : output_file_finish(output->file);
+        struct error *error = output->backlog.count ? not_being_read(output) : NULL;
+        if (!error && output->format) // where that fails, the previous picture is simply replaced
+            error_free(output_file_retire_previous(output->file));
+        if (!error)
+            error = output->format ? export_file_write(output->file, output->format, &request)
+                                   : output_file_finish(output->file);
         if (error)
             give_up(outputs, output, error);
     }
@@ -143,8 +180,9 @@ const char *record_outputs_saved_path(const struct record_outputs *outputs)
 
 static void print_next_step(const struct sheet *sheet, const struct record_output *output)
 {
-    AUTO_FREE char *word = shell_word(output->path);
-    const char *operand = strcmp(output->path, DEFAULT_PROFILE) == 0 ? "" : word, *gap = *operand ? " " : "";
+    const char *path = output_file_name(output->file);
+    AUTO_FREE char *word = shell_word(path);
+    const char *operand = strcmp(path, DEFAULT_PROFILE) == 0 ? "" : word, *gap = *operand ? " " : "";
     if (output->format == export_format_named("svg"))
         sheet_line(sheet, "Next", STYLE_BOLD, "open %s in a browser", word);
     else
@@ -163,7 +201,7 @@ void record_outputs_print(const struct record_outputs *outputs, const struct pro
         if (output->format)
             sheet_line(&sheet, label, STYLE_PLAIN, "%s", output->path);
         else
-            sheet_line(&sheet, label, STYLE_PLAIN, "%s (%s)", output->path,
+            sheet_line(&sheet, label, STYLE_PLAIN, "%s (%s)", output_file_name(output->file),
                        figure_weight((double)output->size, UNIT_BYTES).text);
         label = "";
         if (!best || (best->format && !output->format))
@@ -175,7 +213,9 @@ void record_outputs_print(const struct record_outputs *outputs, const struct pro
 
 void record_outputs_free(struct record_outputs *outputs)
 {
-    VECTOR_EACH (output, &outputs->list)
+    VECTOR_EACH (output, &outputs->list) {
         output_file_destroy(output->file);
+        buffer_free(&output->backlog);
+    }
     VECTOR_FREE(&outputs->list);
 }

@@ -10,6 +10,7 @@ struct record_outputs {
         const char *path;
         const struct export_format *format; // NULL for a .wick file
         struct output_file *file;           // NULL once given up
+        byte_buffer backlog;                // what its reader has not taken yet
         uint64_t size;
     }) list;
     bool has_stream, uses_standard_output, has_failed;
@@ -17,8 +18,10 @@ struct record_outputs {
 
 // Checks that each can be written, and leaves the previous files as they are. Borrows the paths.
 MUST_USE struct error *record_outputs_open(struct record_outputs *outputs, const text_vector *paths);
-// Appends to the .wick files, which take their names with their first bytes. Empties `bytes`.
+// Appends to the .wick files, which take their names with their first bytes. Empties `bytes`. It never waits
+// for the reader of a pipe.
 void record_outputs_stream(struct record_outputs *outputs, byte_buffer *bytes);
+bool record_outputs_are_behind(const struct record_outputs *outputs);
 void record_outputs_finish(struct record_outputs *outputs, const struct profile *profile);
 // Writes a flight recorder's save beside each output, under a name with the date. `bytes` is its .wick file,
 // and is emptied.

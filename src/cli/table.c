@@ -343,7 +343,7 @@ const struct option_spec option_table[OPTION_COUNT] = {
                                 .commands = IN_PROFILE_READERS},
     [OPTION_INVERT] = {.name = "invert",
                        .help = "start stacks at the innermost function",
-                       .commands = IN_PROFILE_READERS & ~IN(INFO)},
+                       .commands = IN_PROFILE_READERS},
 
     // Every command.
     [OPTION_HELP] = {.name = "help",

@@ -227,10 +227,14 @@ void ingest_map(struct ingest *ingest, struct event_origin origin, const struct 
     struct task_process *process = thread_of(ingest, origin)->process;
     struct unwind_mapping placed =
         modules_map(&ingest->modules, origin.tid, &process->root, origin.time, mapping);
-    // The kernel cuts a process's name short. Its first file is its executable, which may have the rest.
+    // The kernel cuts a process's name short, and calls it "exe" or a number if it was run through /proc. Its
+    // first file is its executable.
     const char *file = code_module_of(placed.module)->name;
     size_t length = PROCESS_NAME_SIZE - 1;
-    if (!process->has_run && strlen(process->name) == length && strncmp(file, process->name, length) == 0)
+    bool is_cut_short = strlen(process->name) == length && strncmp(file, process->name, length) == 0;
+    bool is_from_proc = !process->space.count && (strcmp(process->name, "exe") == 0 ||
+                                                  !process->name[strspn(process->name, "0123456789")]);
+    if (!process->has_run && (is_cut_short || is_from_proc))
         tasks_rename_process(&ingest->tasks, process, file);
     address_space_add(&process->space, placed);
 }

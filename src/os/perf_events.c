@@ -66,6 +66,17 @@ static struct perf_event_attr common_attributes(void)
     };
 }
 
+// When a thread gives its CPU to its child or sibling, the kernel trades their timers rather than restart
+// one. A part-run timer then dies with a short-lived child, and its parent is sampled too seldom. Since
+// Linux 6.12, one inherited event that asks for its own count in samples stops the trading, even if it never
+// takes any.
+static struct perf_event_attr keeping_timers(struct perf_event_attr attributes)
+{
+    attributes.inherit = 1;
+    attributes.sample_type |= PERF_SAMPLE_READ;
+    return attributes;
+}
+
 // An event of wick's own thread that records nothing. Returns -1 on failure.
 static int open_silent(struct perf_event_attr attributes, int cpu)
 {
@@ -145,6 +156,7 @@ struct error *perf_events_open(const struct perf_request *request, struct perf_e
     TRY(check_rate(request->period));
     events->has_kernel = is_allowed(with_kernel);
     events->has_build_ids = is_allowed(with_build_ids);
+    events->keeps_timers = is_allowed(keeping_timers(common_attributes()));
     list_cpus(events);
 
     // What is left of the allowance cannot be read, since the user's other recordings draw on it too.
@@ -203,6 +215,8 @@ static int open_changes(const struct perf_events *events, struct subject subject
     struct perf_event_attr attributes = common_attributes();
     attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
     attributes.build_id = events->has_build_ids;
+    if (events->keeps_timers)
+        attributes = keeping_timers(attributes);
     return open_into(events, attributes, subject, cpu->number, &cpu->changes);
 }
 

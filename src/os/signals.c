@@ -1,8 +1,11 @@
 #include "os/signals.h"
 
+#include "base/memory.h"
+#include "os/process.h"
 #include "os/tracee.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -108,6 +111,16 @@ int signals_take(struct signals *signals, pid_t command)
             return number;
     }
     return 0;
+}
+
+void signals_interrupt_script(void)
+{
+    AUTO_FREE char *parent = process_executable_name((uint32_t)getppid(), true);
+    if (getpgid(getppid()) != getpgrp() || !parent || fnmatch("*sh", parent, 0) != 0)
+        return;
+    sigset_t interrupt = set_of(SIGINT);
+    raise(SIGINT);
+    pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
 }
 
 void signals_suspend(int number)

@@ -25,3 +25,6 @@ void signals_close(struct signals *signals); // accepts zero
 int signals_take(struct signals *signals, pid_t command);
 // Lets a signal that stops a job take its effect, and returns when wick is continued.
 void signals_suspend(int number);
+// A shell script that got Ctrl-C along with wick goes on unless wick dies of it, as the command did. Returns
+// if wick's parent is no such script.
+void signals_interrupt_script(void);

@@ -38,6 +38,8 @@ const char *query_why_empty(const struct query *query)
         return "The profile has no weight in this measure. 'wick info' lists the others.";
     if (!profile_fact(profile, "recorder"))
         return "The profile holds no samples.";
+    if (profile_fact(profile, "only CPUs"))
+        return "The profile holds no samples: nothing was seen running on the chosen CPUs.";
     if (profile_fact(profile, "target"))
         return "The profile holds no samples: what was recorded only waited. Put it under load, or record "
                "for longer.";

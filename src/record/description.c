@@ -9,6 +9,8 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#define SHORTEST_MILD_PERIOD (50 * MICROSECOND)
+
 static void describe_command(struct profile *profile, char *const *command)
 {
     CLEANUP(buffer_free) byte_buffer line = {0};
@@ -33,6 +35,9 @@ void describe_recording(struct profile *profile, char *const *command, const str
     AUTO_FREE char *rate = text_format("%" PRId64 " Hz", (SECOND + sampler->period / 2) / sampler->period);
     profile_set_fact(profile, "rate", rate);
     sampler->kind->describe(sampler, profile);
+    if (sampler->period < SHORTEST_MILD_PERIOD)
+        profile_add_note(profile, "At this rate, sampling itself can take much of the program's time, which "
+                                  "then shows as time in the kernel.");
 
     char started[32];
     struct tm parts;
@@ -53,11 +58,21 @@ void describe_omissions(struct profile *profile, const struct sampler_kind *kind
         profile_add_note(profile, "%s of the command's CPU time (%s) is not in the profile. %s",
                          figure_weight((double)(used - seen), UNIT_NANOSECONDS).text,
                          figure_share((double)(used - seen), (double)used).text,
-                         kind->blind_spot ? kind->blind_spot
-                                          : "The kernel lets no profiler see a setuid program, or the last "
-                                            "steps of a process that ends.");
+                         profile_fact(profile, "only CPUs") ? "It ran on CPUs that -C left out."
+                         : kind->blind_spot                 ? kind->blind_spot
+                                            : "The kernel lets no profiler see a setuid program, or the last "
+                                              "steps of a process that ends.");
     if (survivors)
         profile_add_note(profile,
                          "The command left %zu process%s running, and the recording ended with the command.",
                          survivors, survivors == 1 ? "" : "es");
+}
+
+void describe_leftovers(struct profile *profile, int64_t too_short, int64_t seen)
+{
+    if (too_short > seen / 10 && too_short > 30 * MILLISECOND)
+        profile_add_note(profile,
+                         "%s of the CPU time is in threads too short to sample, and so is missing from "
+                         "counts of samples, as in folded stacks. Record with a higher -F.",
+                         figure_share((double)too_short, (double)seen).text);
 }

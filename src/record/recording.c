@@ -117,6 +117,7 @@ static void count_progress(struct recording_progress *progress, const struct sam
     enum grade grade = quality_meanings[sample->quality].grade;
     progress->elapsed = MAX(progress->elapsed, sample->time);
     progress->cpu_time += (int64_t)sample->weight;
+    progress->too_short += sample->quality == QUALITY_TOO_SHORT ? (int64_t)sample->weight : 0;
     progress->samples += grade != GRADE_NOT_SAMPLED;
     progress->whole += grade == GRADE_EXACT || grade == GRADE_JOINED;
     progress->lost += sample->quality == QUALITY_LOST;
@@ -297,6 +298,7 @@ const struct profile *recording_finish(struct recording *recording, byte_buffer 
                          "This profile is partial: wick was interrupted while it was reading names, so "
                          "some functions appear as addresses.");
     namer_abandon(recording->namer);
+    describe_leftovers(profile, recording->progress.too_short, recording->progress.cpu_time);
     pthread_mutex_unlock(&recording->lock);
 
     if (recording->last)

@@ -24,6 +24,7 @@ struct recording_request {
 
 struct recording_progress {
     int64_t elapsed, cpu_time; // `cpu_time` includes what was not sampled
+    int64_t too_short;
     uint64_t samples, whole, lost;
 };
 

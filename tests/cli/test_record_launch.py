@@ -92,6 +92,18 @@ class Command(recording.TestCase):
                 process.stdin.close()
                 self.assertEqual(process.wait(), 7)
 
+    def test_ctrl_c_ends_a_script_that_runs_wick(self):
+        script = f"for i in 1 2 3; do {harness.WICK} record -- {scenes()} busy 20; done"
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "start_new_session": True}
+        with subprocess.Popen(["bash", "-c", script], cwd=self.folder, **options) as shell:
+            shell.stdout.readline()
+            os.killpg(shell.pid, signal.SIGINT)
+            self.assertEqual((shell.stdout.read(), shell.wait()), (b"", -signal.SIGINT))
+
+    def test_a_program_run_through_proc_has_its_executables_name(self):
+        self.record("sh", "-c", f"exec 9<{scenes()}; exec /proc/self/fd/9 busy 0.1")
+        self.assert_share(self.stacks(), 0.8, "scenes", "busy", "spin")
+
     def test_other_signals_are_passed_on_and_the_recording_goes_on(self):
         process = self.start_counter()
         process.terminate()
@@ -187,6 +199,32 @@ class Files(recording.TestCase):
         process.stdout.close()
         self.assertRegex(process.stderr.read(), "(?s)Broken pipe.*done")
         self.assertEqual(process.wait(), 125)
+
+    def test_a_reader_that_stalls_holds_up_nothing_else(self):
+        options = ["-o", "-", "-o", "kept.wick"]
+        process = self.start_recording(scenes(), "busy", 60, options=options, pipesize=4096)
+        kept = self.folder / "kept.wick"
+        wait_until(lambda: kept.exists() and kept.stat().st_size > 5000)
+        process.terminate()
+        self.assertEqual(process.wait(60), 125)
+        self.assertIn("nothing is reading it", process.stderr.read())
+        self.assertEqual(self.info(kept)["notes"], [])
+
+    def test_every_output_keeps_the_previous_one_once(self):
+        self.write("profile.wick", "before").chmod(0o666)
+        self.write("graph.svg", "before").chmod(0o666)
+        self.record(
+            "true", options=["-F", 2, "-o", "profile.wick", "-o", "./profile.wick", "-o", "graph.svg"]
+        )
+        self.assertEqual([path.read_text() for path in self.folder.glob("*.old")], ["before", "before"])
+        self.assertFalse((self.folder / "graph.svg").exists())
+
+    def test_a_previous_profile_that_cannot_be_moved_costs_neither(self):
+        self.write("profile.wick", "before").chmod(0o666)
+        (self.folder / "profile.wick.old").mkdir()
+        spare = re.search(r"new one is (\S+) instead", self.record(scenes(), "busy", 0.1).stderr)[1]
+        self.assert_share(self.stacks(spare), 0.8, "busy", "spin")
+        self.assertEqual((self.folder / "profile.wick").read_text(), "before")
 
     def test_too_brief_a_program_gets_words_and_no_graph(self):
         summary = self.record("true", options=["-F", 2, "-o", "profile.wick", "-o", "graph.svg"]).stderr

@@ -1,5 +1,6 @@
 """Recorded stacks and names, held against programs whose profiles are known."""
 
+import os
 import re
 import shutil
 
@@ -88,6 +89,14 @@ class Stacks(recording.TestCase):
         self.assert_share(stacks, 0.2, "start_thread", "short_thread", "spin")
         self.assert_share(stacks, 0.2, "main", "family", "forked_child", "spin")
         self.assertEqual(len(self.wick_json("report", "--by", "process")["rows"]), 51)
+
+    def test_a_thread_that_makes_threads_keeps_its_own_samples(self):
+        if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 12):
+            self.skipTest("this kernel trades timers between threads")
+        cpu = min(os.sched_getaffinity(0))
+        measured = float(self.record("taskset", "-c", cpu, scenes(), "between_threads").stdout)
+        totals = {row["name"]: row["total"] for row in self.wick_json("report")["rows"]}
+        self.assertGreater(totals["prepare"] / 1e9, 0.8 * measured)
 
     def test_callers_that_take_turns_are_not_confused(self):
         program = harness.compile_program("turns.c")
@@ -231,6 +240,7 @@ class KernelTime(recording.TestCase):
     def test_threads_too_short_to_sample_are_not_called_kernel_time(self):
         self.record(truth(), "family", options=["-F", 50])
         weights = self.self_weights()
+        self.assertIn("too short to sample", self.wick("export", "--format", "folded").stderr)
         self.assertGreater(weights["[too short to sample]"], 0.7 * sum(weights.values()))
 
 

@@ -110,6 +110,32 @@ static FRAME void deep_thread(void)
     pthread_join(thread, NULL);
 }
 
+static FRAME void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+static FRAME void prepare(void)
+{
+    spin(0.0005);
+    STAY();
+}
+
+// Half a period of work between threads that it makes. Prints the CPU time of that work.
+static FRAME void between_threads(void)
+{
+    double total = 0;
+    for (int i = 0; i < 600; i++) {
+        double start = cpu_seconds();
+        prepare();
+        total += cpu_seconds() - start;
+        pthread_t thread;
+        pthread_create(&thread, NULL, do_nothing, NULL);
+        pthread_join(thread, NULL);
+    }
+    printf("%f\n", total);
+}
+
 // Prints the CPU time of each half.
 static FRAME void half_in_kernel(void)
 {
@@ -182,6 +208,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } scenes[] = {{"busy", busy},
                   {"crash", crash},
+                  {"between_threads", between_threads},
                   {"coroutine", coroutine},
                   {"alternate_stack", alternate_stack},
                   {"deep_thread", deep_thread},
