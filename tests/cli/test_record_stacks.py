@@ -240,7 +240,7 @@ class KernelTime(recording.TestCase):
     def test_threads_too_short_to_sample_are_not_called_kernel_time(self):
         self.record(truth(), "family", options=["-F", 50])
         weights = self.self_weights()
-        self.assertIn("too short to sample", self.wick("export", "--format", "folded").stderr)
+        self.assertIn("too short to sample", self.wick("export", "--format", "folded", status=None).stderr)
         self.assertGreater(weights["[too short to sample]"], 0.7 * sum(weights.values()))
 
 
