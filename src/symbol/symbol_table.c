@@ -129,6 +129,8 @@ static bool is_better(const struct candidate *a, const struct candidate *b, cons
         ORDER((a->symbol.type == STT_GNU_IFUNC) != wants_indirect,
               (b->symbol.type == STT_GNU_IFUNC) != wants_indirect),
         ORDER(strspn(a->text, "_"), strspn(b->text, "_")),
+        ORDER(!strstr(a->text, "memmove"),
+              !strstr(b->text, "memmove")), // code that serves memcpy too is a memmove
         favourite ? ORDER(strcmp(a->text, favourite) != 0, strcmp(b->text, favourite) != 0) : 0,
         ORDER(a->is_outdated, b->is_outdated),
         ORDER(binding_rank(a->symbol.binding), binding_rank(b->symbol.binding)),
