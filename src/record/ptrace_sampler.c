@@ -18,7 +18,7 @@
 
 enum { HIGHEST_CHOSEN_RATE = 499 };
 // Of the 5% of a thread's time that sampling may take, the rest is for what wick cannot time, such as caches.
-enum { TIME_PER_STOP_TIME = 38, REST_PER_LOOKING_TIME = 20 };
+enum { TIME_PER_STOP_TIME = 44, REST_PER_LOOKING_TIME = 20 };
 enum { COST_MEMORY = 16, MOST_INTERVALS_IN_A_SAMPLE = 10 };
 #define SPIN (60 * MICROSECOND)        // a thread on another CPU stops sooner than wick could sleep and wake
 #define FRESH_LOOK (500 * MICROSECOND) // after which wick must have lost its CPU
@@ -234,10 +234,12 @@ static bool may_wake_another(struct member *member, const struct task_status *st
 static bool may_spoil_leak_check(const struct member *member)
 {
     struct member_process *process = member->process;
+    if (member->tid == process->pid) // which may not have set up the runtime yet
+        return false;
     if (process->examined_stack != process->identity.stack_start)
         process->checks_for_leaks = checks_for_leaks(member->tid);
     process->examined_stack = process->identity.stack_start;
-    return process->checks_for_leaks && member->tid != process->pid;
+    return process->checks_for_leaks;
 }
 
 static bool must_leave_alone(struct member *member, const struct task_status *status, int64_t now)
