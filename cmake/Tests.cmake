@@ -36,31 +36,10 @@ foreach(source ${browser_tests})
   wick_add_test(browser_${name} node --test "${source}")
 endforeach()
 
-# Lets the tests ask for the names of addresses without recording anything.
-add_executable(symbolize tests/drivers/symbolize.c)
-target_link_libraries(symbolize wick_core)
-
-# Lets the tests write a profile whose every sample they know.
-add_executable(make_profile tests/drivers/make_profile.c)
-target_link_libraries(make_profile wick_core)
-
-add_executable(foreign_profile tests/drivers/foreign_profile.c)
-target_link_libraries(foreign_profile wick_core)
-
-add_executable(write_example tests/drivers/write_example.c)
-target_link_libraries(write_example wick_core)
-
-# Checks the stack walker at every instruction of a program.
-add_executable(step_check tests/drivers/step_check.c)
-target_link_libraries(step_check wick_core)
-
-add_executable(instruction_lengths tests/drivers/instruction_lengths.c)
-target_link_libraries(instruction_lengths wick_core)
-
-# Lets the tests make the viewer's requests without a server.
-add_executable(ask tests/drivers/ask.c)
-target_link_libraries(ask wick_core)
-
-# Lets the tests stream a profile whose names come after its samples.
-add_executable(name_late tests/drivers/name_late.c)
-target_link_libraries(name_late wick_core)
+# Programs through which the end-to-end tests reach parts of wick.
+file(GLOB drivers CONFIGURE_DEPENDS tests/drivers/*.c)
+foreach(source ${drivers})
+  get_filename_component(name "${source}" NAME_WE)
+  add_executable(${name} "${source}")
+  target_link_libraries(${name} wick_core)
+endforeach()

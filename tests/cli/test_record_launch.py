@@ -183,7 +183,7 @@ class Files(recording.TestCase):
         program.chmod(0o755)
         self.record(program, "busy", 0.1)
         program.unlink()
-        self.assertRegex(self.wick_json("report", "--by", "line")["rows"][0]["name"], r"scenes\.c:\d+$")
+        self.assertRegex(self.wick_json("report", "--by", "line")["rows"][0]["name"], r"spin\.h:\d+$")
 
     def test_streaming_moves_the_commands_output_aside(self):
         result = self.record(scenes(), "busy", 0.1, options=["-o", "-"], text=False)

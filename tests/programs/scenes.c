@@ -1,4 +1,6 @@
 // Small programs for the recorder's tests. Usage: scenes NAME [ARGUMENT...]
+#include "spin.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -13,26 +15,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noinline))
-#define STAY() __asm__ volatile("" ::: "memory") // keeps the call before it from becoming a jump
-
 static char **arguments;
-static volatile uint64_t sink;
 static volatile sig_atomic_t signals_seen;
-
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-static FRAME void spin(double seconds)
-{
-    for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
-        for (int i = 0; i < 200000; i++)
-            sink += (uint64_t)i;
-}
 
 static void say(const char *line)
 {

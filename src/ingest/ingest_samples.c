@@ -1,0 +1,256 @@
+// From a sample's registers and bytes to a stack in the batch.
+#include "ingest/ingest_state.h"
+#include "os/clock.h"
+
+enum { REST_PER_FRUITLESS_REREADING = 200 };
+
+#define RELEARN_INTERVAL SECOND
+
+static struct location location_of(const struct ingest *ingest, const struct unwind_frame *frame)
+{
+    // Generated code comes and goes at its addresses, so they tell nothing.
+    struct code_module *module = code_module_of(frame->module);
+    return (struct location){module, module == ingest->modules.anonymous ? 0 : frame->offset};
+}
+
+static void start_stack(struct ingest *ingest, enum quality quality)
+{
+    ingest->stack.count = 0;
+    if (quality_meanings[quality].marker)
+        VECTOR_PUSH(&ingest->stack, {NULL, quality});
+}
+
+static void append_locations(location_vector *to, const struct location *locations, size_t count)
+{
+    if (count)
+        memcpy(VECTOR_EXTEND(to, count), locations, count * sizeof *locations);
+}
+
+// Makes `ingest->stack` the lane's latest, and appends the locations that are new in it to `pushed`.
+static struct stack_change change_stack(const struct ingest *ingest, struct lane *lane,
+                                        location_vector *pushed)
+{
+    const location_vector *stack = &ingest->stack;
+    location_vector *previous = &lane->stack;
+    size_t kept = 0,
+           shorter = lane->retirements == ingest->retirements ? MIN(stack->count, previous->count) : 0;
+    lane->retirements = ingest->retirements;
+    while (kept < shorter && memcmp(&stack->items[kept], &previous->items[kept], sizeof *stack->items) == 0)
+        kept++;
+    struct stack_change change = {(uint32_t)(previous->count - kept), (uint32_t)(stack->count - kept)};
+    previous->count = kept;
+    if (change.pushed) {
+        append_locations(previous, stack->items + kept, change.pushed);
+        append_locations(pushed, stack->items + kept, change.pushed);
+    }
+    return change;
+}
+
+void ingest_emit_judged(struct ingest *ingest, struct task_thread *thread, int64_t now, bool is_in_exec)
+{
+    for (const struct cut_sample *cut; (cut = joiner_take(&thread->joiner, now));) {
+        struct batch_sample entry = {cut->sample, cut->change, LANE_JOINING, 0};
+        if (cut->sample.quality != QUALITY_JOINED)
+            entry.innermost = cut->copied_count;
+        // Exec takes the old stack away before it says so. The kernel's frames are then all that there is.
+        if (entry.innermost && is_in_exec && cut->had_no_stack &&
+            cut->sample.time > thread->joiner.whole_time) {
+            entry.sample.quality = QUALITY_EXACT;
+            entry.innermost = cut->kernel_count;
+        }
+        VECTOR_PUSH(&ingest->batch.samples, entry);
+        append_locations(&ingest->batch.locations, cut->pushed.items, cut->pushed.count);
+    }
+}
+
+static size_t read_live(uint32_t tid, uint64_t address, void *into, size_t size, int64_t *began,
+                        int64_t *ended)
+{
+    *began = clock_now();
+    size_t count = process_read(tid, address, into, size);
+    *ended = clock_now();
+    return count;
+}
+
+struct join_context ingest_join_context(struct ingest *ingest, const struct task_thread *thread)
+{
+    return (struct join_context){&ingest->walker, address_space_view(&thread->process->space), ingest->period,
+                                 read_live, thread->tid};
+}
+
+static const uint8_t quality_of_end[] = {
+    [UNWIND_WHOLE] = QUALITY_EXACT,
+    [UNWIND_NEEDS_MEMORY] = QUALITY_CUT_UNCONFIRMED,
+    [UNWIND_NEEDS_ROOM] = QUALITY_CUT_TOO_DEEP,
+    [UNWIND_NO_RULE] = QUALITY_BROKEN_NO_RULE,
+    [UNWIND_UNKNOWN_CODE] = QUALITY_BROKEN_UNKNOWN_CODE,
+    [UNWIND_BAD_FRAME] = QUALITY_BROKEN_BAD_FRAME,
+};
+
+static bool has_stack(const struct raw_sample *raw)
+{
+    return raw->pieces ? raw->pieces->bytes.size : raw->stack.size;
+}
+
+static struct stack_walk walk_sample(struct ingest *ingest, struct task_process *process,
+                                     const struct raw_sample *raw)
+{
+    const struct stack_walk kernel_only = {.end = UNWIND_WHOLE};
+    if (!raw->registers)
+        return kernel_only;
+    struct unwind_state start = unwind_state_of(ingest->walker.cpu, raw->registers);
+    struct unwind_memory memory = {0};
+    if (!raw->is_foreign)
+        memory = raw->pieces ? *raw->pieces : (struct unwind_memory){start.sp, raw->stack, NULL};
+    struct stack_walk walk = stack_walker_walk(&ingest->walker, address_space_view(&process->space), memory,
+                                               start, raw->registers);
+    // Until exec returns, the registers are still those of the program before.
+    if (!process->has_run && raw->kernel_count && (!walk.frames.count || !has_stack(raw)))
+        return kernel_only;
+    process->has_run = true;
+    return walk;
+}
+
+static void append_frames(const struct ingest *ingest, location_vector *stack, const struct stack_walk *walk,
+                          const struct raw_sample *raw)
+{
+    struct location *next = VECTOR_EXTEND(stack, walk->frames.count + raw->kernel_count);
+    for (size_t i = walk->frames.count; i--;)
+        *next++ = location_of(ingest, &walk->frames.items[i]);
+    for (size_t i = raw->kernel_count; i--;)
+        *next++ = (struct location){ingest->modules.kernel, raw->kernel[i] - (i > 0)};
+}
+
+static void check_memory(struct ingest *ingest, uint32_t tid)
+{
+    AUTO_FREE char *refusal = ingest->has_told_of_memory ? NULL : process_memory_refusal(tid);
+    if (!refusal)
+        return;
+    ingest_note(ingest, "Deep stacks are cut, since wick may not read the program's memory: %s", refusal);
+    ingest->has_told_of_memory = true;
+}
+
+static void add_cut(struct ingest *ingest, struct task_thread *thread, struct sample sample,
+                    const struct stack_walk *walk, const struct raw_sample *raw)
+{
+    ingest->copied.count = 0;
+    append_frames(ingest, &ingest->copied, walk, raw);
+    struct join_context context = ingest_join_context(ingest, thread);
+    struct cut_sample *cut = joiner_add_cut(&thread->joiner, &context, sample, walk);
+    cut->copied_count = (uint32_t)ingest->copied.count;
+    cut->kernel_count = (uint32_t)raw->kernel_count;
+    cut->had_no_stack = raw->kernel_count && !has_stack(raw);
+
+    start_stack(ingest, cut->outer.lineage ? QUALITY_JOINED : QUALITY_CUT_UNCONFIRMED);
+    for (size_t i = 0; cut->outer.lineage && i + 1 < cut->outer.length; i++)
+        VECTOR_PUSH(&ingest->stack, location_of(ingest, &cut->outer.lineage->frames.items[i]));
+    append_locations(&ingest->stack, ingest->copied.items, ingest->copied.count);
+    cut->change = change_stack(ingest, &thread->lanes[LANE_JOINING], &cut->pushed);
+    if (!thread->is_watched) {
+        check_memory(ingest, thread->tid);
+        VECTOR_PUSH(&ingest->watched, thread);
+    }
+    thread->is_watched = true;
+}
+
+static void add_walked(struct ingest *ingest, struct task_thread *thread, struct sample sample,
+                       const struct stack_walk *walk, const struct raw_sample *raw)
+{
+    start_stack(ingest, sample.quality);
+    if (!walk->frames.count && walk->end != UNWIND_WHOLE)
+        VECTOR_PUSH(&ingest->stack, {ingest->modules.unknown, 0});
+    append_frames(ingest, &ingest->stack, walk, raw);
+    struct stack_change change = change_stack(ingest, &thread->lanes[LANE_WALKED], &ingest->batch.locations);
+    VECTOR_PUSH(&ingest->batch.samples, {sample, change, LANE_WALKED, 0});
+}
+
+static struct sample sample_of(const struct ingest *ingest, const struct task_thread *thread,
+                               const struct raw_sample *raw, uint8_t quality)
+{
+    return (struct sample){.time = raw->origin.time,
+                           .weight = (double)ingest->period,
+                           .thread = thread->number,
+                           .cpu = raw->origin.cpu,
+                           .quality = quality};
+}
+
+void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
+{
+    struct task_thread *thread = ingest_thread_of(ingest, raw->origin);
+    if (UNLIKELY(raw->is_lost)) {
+        ingest_unsampled(ingest, sample_of(ingest, thread, raw, QUALITY_LOST));
+        return;
+    }
+    if (UNLIKELY(thread->process->known_from != ingest->tasks.losses))
+        thread = ingest_relearn_process(ingest, raw->origin);
+    struct stack_walk walk = walk_sample(ingest, thread->process, raw);
+    if (UNLIKELY(walk.end == UNWIND_UNKNOWN_CODE) && ingest->expects_absences &&
+        raw->origin.time >= thread->process->relearn_time) {
+        thread = ingest_relearn_process(ingest, raw->origin);
+        thread->process->relearn_time = raw->origin.time + RELEARN_INTERVAL;
+        walk = walk_sample(ingest, thread->process, raw);
+    }
+    struct sample sample =
+        sample_of(ingest, thread, raw, raw->is_foreign ? QUALITY_BROKEN_FOREIGN : quality_of_end[walk.end]);
+    if (sample.quality == QUALITY_CUT_UNCONFIRMED) {
+        add_cut(ingest, thread, sample, &walk, raw);
+        return;
+    }
+    add_walked(ingest, thread, sample, &walk, raw);
+    struct join_context context = ingest_join_context(ingest, thread);
+    joiner_add_whole(&thread->joiner, &context, sample.time,
+                     sample.quality == QUALITY_EXACT ? walk.frames : (struct frames){0});
+}
+
+// Any other walk may have met code that is new since the mappings were read.
+static bool is_whole_and_in_files(const struct ingest *ingest)
+{
+    VECTOR_EACH (frame, &ingest->held.frames)
+        if (code_module_of(frame->module) == ingest->modules.anonymous)
+            return false;
+    return ingest->held.end == UNWIND_WHOLE;
+}
+
+void ingest_walk_held(struct ingest *ingest, struct event_origin origin, const uint64_t *registers)
+{
+    struct task_thread *thread = ingest_thread_of(ingest, origin);
+    struct task_process *process = thread->process;
+    struct held_stack *held = &ingest->held;
+    struct unwind_space space = address_space_view(&process->space);
+    held_stack_walk(held, &ingest->walker, space, origin.tid, registers, &thread->reach);
+    if (held->frames.count && (origin.time < process->relearn_time || is_whole_and_in_files(ingest)) &&
+        held_stack_confirm(held, space, origin.tid, false))
+        return;
+    size_t known = space.count;
+    int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    address_space_clear(&process->space);
+    ingest_reread_mappings(ingest, process, origin);
+    int64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * REST_PER_FRUITLESS_REREADING;
+    space = address_space_view(&process->space);
+    held_stack_walk(held, &ingest->walker, space, origin.tid, registers, &thread->reach);
+    held_stack_confirm(held, space, origin.tid, true);
+    process->relearn_time = space.count != known || is_whole_and_in_files(ingest) ? 0 : origin.time + rest;
+}
+
+void ingest_sample_held(struct ingest *ingest, struct event_origin origin, int64_t weight)
+{
+    const struct held_stack *held = &ingest->held;
+    struct task_thread *thread = ingest_thread_of(ingest, origin);
+    struct stack_walk walk = {.end = held->end, .frames = {held->frames.items, held->frames.count}};
+    struct sample sample = {.time = origin.time,
+                            .weight = (double)weight,
+                            .thread = thread->number,
+                            .cpu = origin.cpu,
+                            .quality =
+                                held->is_over_budget ? QUALITY_CUT_OVER_BUDGET : quality_of_end[walk.end]};
+    if (sample.quality == QUALITY_CUT_UNCONFIRMED) // the memory is not there at all
+        sample.quality = QUALITY_BROKEN_BAD_FRAME;
+    add_walked(ingest, thread, sample, &walk, &(struct raw_sample){0});
+}
+
+void ingest_switch(struct ingest *ingest, struct event_origin origin, bool is_leaving)
+{
+    struct task_thread *thread = tasks_find_thread(&ingest->tasks, origin.tid);
+    if (thread)
+        joiner_switch(&thread->joiner, origin.time, is_leaving);
+}
