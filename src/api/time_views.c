@@ -29,6 +29,11 @@ static struct lens make_lens(struct request *request, bool needs_frames)
     return lens;
 }
 
+static double rounded(double weight)
+{
+    return weight >= 1000 ? round(weight) : weight;
+}
+
 static void write_series(struct request *request, const struct bucket *buckets, size_t count,
                          enum series series)
 {
@@ -40,22 +45,52 @@ static void write_series(struct request *request, const struct bucket *buckets, 
     if (first == count)
         return;
     json_open_array(request->json, names[series]);
-    for (size_t i = 0; i < count; i++) {
-        double weight = buckets[i].weights[series];
-        json_number(request->json, NULL, weight >= 1000 ? round(weight) : weight);
-    }
+    for (size_t i = 0; i < count; i++)
+        json_number(request->json, NULL, rounded(buckets[i].weights[series]));
     json_close_array(request->json);
+}
+
+// Writes the occupants of `track`, which start at `*next`, and moves that past them.
+static void write_occupants(struct request *request, const struct occupancy *occupancy, size_t track,
+                            size_t *next)
+{
+    const struct profile *profile = request->query->profile;
+    struct json *json = request->json;
+    size_t end = occupancy->occupants.count;
+    json_open_array(json, "processes");
+    while (*next < end && occupancy->occupants.items[*next].track == track) {
+        struct {
+            const struct occupant *items;
+            size_t count;
+        } own = {&occupancy->occupants.items[*next], 0};
+        while (*next + own.count < end && own.items[own.count].track == track &&
+               own.items[own.count].process == own.items->process)
+            own.count++;
+        *next += own.count;
+        const struct process *process = &profile->processes.items[own.items->process];
+        json_open_object(json, NULL);
+        json_short_text(json, "name", name_or_unknown(profile, process->name));
+        json_number(json, "pid", process->pid);
+        JSON_COLUMN(json, "buckets", json_number, occupant, &own, occupant->bucket);
+        JSON_COLUMN(json, "weights", json_number, occupant, &own, rounded(occupant->weight));
+        json_close_object(json);
+    }
+    json_close_array(json);
 }
 
 static void write_tracks(struct request *request, const struct timeline_plan *plan)
 {
-    AUTO_FREE struct bucket *buckets = request->emptiness.kind ? NULL : timeline_make(request->query, plan);
+    CLEANUP(occupancy_free) struct occupancy occupancy = {0};
+    AUTO_FREE struct bucket *buckets =
+        request->emptiness.kind ? NULL : timeline_make(request->query, plan, &occupancy);
     json_open_array(request->json, "tracks");
-    for (size_t i = 0; buckets && i < plan->track_count; i++) {
+    for (size_t i = 0, next_occupant = 0; buckets && i < plan->track_count; i++) {
         json_open_object(request->json, NULL);
         json_text(request->json, "key", track_key(plan->tracks[i]).text);
         for (enum series series = 0; series < SERIES_COUNT; series++)
             write_series(request, buckets + i * plan->bucket_count, plan->bucket_count, series);
+        if (plan->tracks[i].kind == TRACK_CPU)
+            write_occupants(request, &occupancy, i, &next_occupant);
         json_close_object(request->json);
     }
     json_close_array(request->json);

@@ -10,7 +10,8 @@ struct lane {
     size_t bucket;
     uint32_t counts[TONE_COUNT];
     uint16_t tracks[TRACK_KIND_COUNT], track_count;
-    enum series series; // SERIES_COUNT if the code decides
+    enum series series;  // SERIES_COUNT if the code decides
+    process_id occupant; // if set, the last track is a CPU's
     double weight;
     int64_t span;
 };
@@ -20,6 +21,7 @@ struct painter {
     const struct timeline_plan *plan;
     int64_t end;
     struct bucket *buckets;
+    struct occupancy *occupancy;
     uint32_t *lane_of_class;
     VECTOR(struct lane) lanes; // lane 0 has no tracks
     uint8_t *tones;            // by node
@@ -46,14 +48,15 @@ static uint8_t *list_tones(const struct timeline_plan *plan)
     return tones;
 }
 
-static void join_track(const struct timeline_plan *plan, const struct index *known, struct track track,
+static bool join_track(const struct timeline_plan *plan, const struct index *known, struct track track,
                        struct lane *lane)
 {
     INDEX_PROBE (slot, known, hash_pair(track.kind, track.id))
         if (plan->tracks[slot->id - 1].kind == track.kind && plan->tracks[slot->id - 1].id == track.id) {
             lane->tracks[lane->track_count++] = (uint16_t)(slot->id - 1);
-            return;
+            return true;
         }
+    return false;
 }
 
 static void list_lanes(struct painter *painter)
@@ -79,7 +82,9 @@ static void list_lanes(struct painter *painter)
         join_track(plan, &known, (struct track){TRACK_PROCESS, profile->processes.items[thread->process].pid},
                    &lane);
         join_track(plan, &known, (struct track){TRACK_THREAD, thread->tid}, &lane);
-        join_track(plan, &known, (struct track){TRACK_CPU, like->cpu}, &lane);
+        if (join_track(plan, &known, (struct track){TRACK_CPU, like->cpu}, &lane) &&
+            lane.series != SERIES_LOST)
+            lane.occupant = thread->process;
         if (lane.track_count) {
             painter->lane_of_class[id] = (uint32_t)painter->lanes.count;
             VECTOR_PUSH(&painter->lanes, lane);
@@ -97,6 +102,9 @@ static void paint(struct painter *painter, const struct lane *lane, size_t bucke
         weights[series] += weight;
         weights[SERIES_MATCH] += tone & TONE_MATCH ? weight : 0;
     }
+    if (lane->occupant && weight > 0)
+        occupancy_add(painter->occupancy, (struct occupant){lane->tracks[lane->track_count - 1],
+                                                            (uint32_t)bucket, lane->occupant, weight});
 }
 
 static void flush(struct painter *painter, struct lane *lane)
@@ -164,13 +172,15 @@ static void paint_block(struct painter *painter, size_t block)
     }
 }
 
-struct bucket *timeline_make(const struct query *query, const struct timeline_plan *plan)
+struct bucket *timeline_make(const struct query *query, const struct timeline_plan *plan,
+                             struct occupancy *occupancy)
 {
     struct painter painter = {
         .query = query,
         .plan = plan,
         .end = plan->start + ((int64_t)plan->bucket_count << plan->level),
         .buckets = NEW_ARRAY(struct bucket, plan->track_count * plan->bucket_count),
+        .occupancy = occupancy,
         .lane_of_class = NEW_ARRAY(uint32_t, query->census.classes.count),
         .tones = list_tones(plan),
     };
@@ -185,6 +195,7 @@ struct bucket *timeline_make(const struct query *query, const struct timeline_pl
     }
     VECTOR_EACH (lane, &painter.lanes)
         flush(&painter, lane);
+    occupancy_finish(occupancy);
     free(painter.lane_of_class);
     VECTOR_FREE(&painter.lanes);
     free(painter.tones);

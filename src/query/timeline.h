@@ -1,6 +1,7 @@
 // Weight over time, in buckets, for several tracks in one pass over the samples in view.
 #pragma once
 
+#include "query/occupancy.h"
 #include "query/source.h"
 
 // Lets long work end early. Zero never does.
@@ -49,4 +50,6 @@ struct bucket {
 };
 
 // The buckets of each track in turn, which the caller frees. A sample is spread over the time it stands for.
-MUST_USE struct bucket *timeline_make(const struct query *query, const struct timeline_plan *plan);
+// Fills the empty `occupancy` for the tracks of CPUs, leaving out what was lost or is of no known process.
+MUST_USE struct bucket *timeline_make(const struct query *query, const struct timeline_plan *plan,
+                                      struct occupancy *occupancy);

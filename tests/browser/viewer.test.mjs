@@ -274,6 +274,46 @@ describe("a run with processes, threads and sources", () => {
     assert.deepEqual(await rowsOf(page, TRACKS), cpus.sort());
   });
 
+  test("a CPU's track shows which process ran, under marks and losses", async (t) => {
+    const page = await open(t, server, "#v=1&group=cpu");
+    await settled(page);
+    const canvas = (cpu) => page.locator(`${TRACKS} canvas`).nth(cpu);
+    const colorAt = (cpu, share) =>
+      canvas(cpu).evaluate(
+        (on, x) =>
+          on
+            .getContext("2d")
+            .getImageData(x * on.width, 1, 1, 1)
+            .data.join(),
+        share,
+      );
+    const pointAt = async (cpu, share) => {
+      const { x, y, width } = await canvas(cpu).boundingBox();
+      await page.mouse.move(x + share * width, y + 5);
+    };
+    await pointAt(1, 0.14);
+    await shows(page, ".tooltip", /CPU 1.*helper \(20\)100/);
+    await pointAt(1, 0.7);
+    await shows(page, ".tooltip", /CPU 1.*app \(10\)100/);
+    const [app, helper] = [await colorAt(1, 0.7), await colorAt(1, 0.14)];
+    assert.notEqual(app, helper);
+    assert.deepEqual([await colorAt(0, 0.1), await colorAt(0, 0.5), await colorAt(1, 0.3)], [app, app, "0,0,0,0"]);
+    assert.notEqual(await colorAt(0, 0.99), app);
+    await pointAt(0, 0.99);
+    await shows(page, ".tooltip", /CPUsLost100/);
+
+    await page.evaluate(() => {
+      window.written = new Set();
+      CanvasRenderingContext2D.prototype.fillText = function (text) {
+        if (this.canvas.closest(".plot")) window.written.add(text);
+      };
+    });
+    await page.getByLabel("Search functions").fill("memmove");
+    await settled(page);
+    assert.deepEqual([await colorAt(0, 0.5), await colorAt(0, 0.1)], ["124,58,237,255", "223,226,232,255"]);
+    assert.deepEqual(await page.evaluate(() => [...window.written].sort()), ["app", "helper"]);
+  });
+
   test("losses, cut stacks and notes are in sight, and the theme can be chosen", async (t) => {
     const page = await open(t, server);
     await page.getByRole("button", { name: /97\.\d% whole stacks · 20 lost/ }).click();

@@ -98,6 +98,30 @@ class Time(ApiTest):
         busy = [place for place, weight in enumerate(track["match"]) if weight]
         self.assertEqual((busy[0], busy[-1]), (20 * MS >> 16, 25 * MS >> 16))
 
+    def test_a_cpu_names_its_heaviest_processes(self):
+        turns = [pid for pid in range(1, 7) for _ in range(pid)]
+        threads = {pid: p.Thread(f"job{pid}", pid, "thread", pid) for pid in turns}
+        ask = self.of_samples(
+            [p.Sample(p.calls("f"), thread=threads[pid], time=t * MS) for t, pid in enumerate(turns, 1)]
+            + [p.Sample(p.calls("f"), thread=threads[1], time=22 * MS, cpu=1)]
+            + [p.Sample((), thread=threads[2], time=23 * MS, cpu=1, quality=p.LOST)],
+            lost=1,
+        )
+        first, second, process = ask("timeline", level=30, tile=0, track=["c0", "c1", "p1"])["tracks"]
+        self.assertCountEqual(
+            pick(first["processes"], "name", "pid", "buckets", "weights"),
+            [(f"job{pid}", pid, [0], [pid * MS]) for pid in (3, 4, 5, 6)],
+        )
+        self.assertEqual(pick(second["processes"], "pid", "weights"), [(1, [MS])])
+        self.assertNotIn("processes", process)
+
+        (close,) = ask("timeline", level=18, tile=0, track="c0")["tracks"]
+        self.assertEqual(len(close["processes"]), 6)
+        for each in close["processes"]:
+            start, length = turns.index(each["pid"]) * MS, each["pid"] * MS
+            self.assertEqual(each["buckets"], list(range(start >> 18, (start + length >> 18) + 1)))
+            self.assertEqual(sum(each["weights"]), length)
+
     def test_tiles_and_levels_agree(self):
         ask = self.of_samples(p.Sample(p.calls("f"), time=t * MS) for t in range(1, 3000) if t % 700 > 99)
 
@@ -116,7 +140,7 @@ class Time(ApiTest):
                 "tracks"
             ]
             return [
-                {name: sum(series) // MS for name, series in track.items() if name != "key"}
+                {name: sum(track[name]) // MS for name in track.keys() - {"key", "processes"}}
                 for track in tracks
             ]
 

@@ -230,6 +230,17 @@ export interface TrackSeries {
   lost?: number[];
   /** The part of their sum that matches. */
   match?: number[];
+  /** For a CPU: the four heaviest processes of each bucket. What was lost belongs to none. */
+  processes?: Occupant[];
+}
+
+/** A process that ran several programs is one occupant for each. */
+export interface Occupant {
+  name: string;
+  pid: number;
+  /** Columns of equal length, in time order. A bucket is a place in the track's series. */
+  buckets: number[];
+  weights: number[];
 }
 
 export interface Timeline extends Answer {

@@ -8,6 +8,7 @@ import { hideTooltip, showTooltip } from "../ui/floating";
 import { moment, share } from "../ui/format";
 import type { Palette } from "../ui/palette";
 import type { Axis } from "./axis";
+import { drawNames, drawParts } from "./occupants";
 import { LAYERS, type Strip } from "./strips";
 
 const LAYER_NAMES = {
@@ -26,11 +27,12 @@ function drawStrip(
   axis: Axis,
   height: number,
 ): void {
-  const { series, start, bucket, sums, marked } = strip;
+  const { series, start, bucket, sums, parts, marked } = strip;
   const { colors } = palette;
   const first = Math.max(0, Math.floor((axis.span[0] - start) / bucket));
   const end = Math.min(sums.length, Math.ceil((axis.span[1] - start) / bucket));
-  const edge = (at: number): number => Math.round(axis.xOf(start + at * bucket) * devicePixelRatio) / devicePixelRatio;
+  const ratio = devicePixelRatio; // slow to read
+  const edge = (at: number): number => Math.round(axis.xOf(start + at * bucket) * ratio) / ratio;
   const scale = (at: number): number => height / Math.max(strip.full, sums[at] ?? 0);
   const paint = (fill: string | CanvasPattern, extent: (at: number) => [bottom: number, size: number]): void => {
     context.beginPath();
@@ -44,8 +46,14 @@ function drawStrip(
   const visible = (weight: number | undefined, at: number, least: number): number =>
     weight ? Math.max(least, weight * scale(at)) : 0;
 
-  if (marked) {
-    paint(colors.mute, (at) => [0, visible(sums[at], at, 1)]);
+  const stage = { first, end, height, edge, rise: (weight: number, at: number) => weight * scale(at) };
+
+  if (marked || parts.length > 0) {
+    paint(marked ? colors.mute : colors.hatch, (at) => [
+      0,
+      visible((sums[at] ?? 0) - (marked ? 0 : (series.lost?.[at] ?? 0)), at, 1),
+    ]);
+    if (!marked) drawParts(context, palette, parts, stage);
   } else {
     const below = new Float64Array(sums.length);
     for (const layer of LAYERS) {
@@ -61,6 +69,19 @@ function drawStrip(
   // Over the whole height, so that a loss never passes for idle time.
   if (series.lost) paint(palette.hatch(context, null, "lost"), (at) => [0, series.lost?.[at] ? height : 0]);
   if (marked) paint(colors.accent, (at) => [0, visible(series.match?.[at], at, 3)]);
+  const isMarked = (at: number): boolean => stage.rise(series.match?.[at] ?? 0, at) > height / 2;
+  if (parts.length > 0) drawNames(context, palette, strip, stage, marked ? isMarked : null);
+}
+
+function describeProcesses({ parts, sums, series }: Strip, at: number): [string, string][] {
+  const [inBucket = [], sum = 0] = [parts[at], sums[at]];
+  const rows = inBucket.map(({ process, weight }): [string, string] => [
+    `${process.name} (${process.pid})`,
+    share(weight, sum),
+  ]);
+  const rest = inBucket.reduce((left, { weight }) => left - weight, sum - (series.lost?.[at] ?? 0));
+  // Weights are rounded, so a trace may be left over.
+  return rows.length > 0 && rest > sum / 200 ? [...rows, ["Other processes", share(rest, sum)]] : rows;
 }
 
 function describe(event: PointerEvent, title: string, strip: Strip, axis: Axis): void {
@@ -73,12 +94,14 @@ function describe(event: PointerEvent, title: string, strip: Strip, axis: Axis):
     const weight = strip.series[layer]?.[at];
     return weight ? [[LAYER_NAMES[layer], share(weight, sum)]] : [];
   });
+  // A CPU may have run programs that were not recorded.
+  const unused = strip.series.processes ? "nothing recorded" : "idle";
   const when = moment(time, axis.length / axis.width, axis.span[1]);
   showTooltip(
     event,
     <>
       <b class="title">{title}</b>
-      <Facts rows={[["Time", when], ["In use", sum > 0 ? use : "idle"], ...parts]} />
+      <Facts rows={[["Time", when], ["In use", sum > 0 ? use : unused], ...describeProcesses(strip, at), ...parts]} />
     </>,
   );
 }

@@ -7,6 +7,7 @@ import type { State } from "../state/fields";
 import { searchingOf } from "../state/selection";
 import { useAppState } from "../state/state";
 import type { Axis } from "./axis";
+import { partsOf, type Part } from "./occupants";
 
 const TILE = 256; // buckets
 const LEAST_BUCKET = 2; // pixels
@@ -23,6 +24,8 @@ export interface Strip {
   bucket: number;
   /** The sum of the layers. */
   sums: Float64Array;
+  /** For a CPU, the processes of each bucket. */
+  parts: Part[][];
   /** The weight of a bucket that fills the track's height. */
   full: number;
   /** Whether something is picked out, though perhaps none of it in this track. */
@@ -44,7 +47,7 @@ function stripOf(series: TrackSeries, answer: Timeline, marked: boolean): Strip 
   // Time is drawn in whole CPUs. A timer's jitter can make a bucket a little fuller than it can be.
   const cpus = /^[tc]/.test(series.key) ? 1 : Math.max(1, Math.ceil(peak / bucket - 0.3));
   const full = answer.unit === "nanoseconds" ? cpus * bucket : peak || 1;
-  return { series, answer, start: answer.tile * TILE * bucket, bucket, sums, full, marked };
+  return { series, answer, start: answer.tile * TILE * bucket, bucket, sums, parts: partsOf(series), full, marked };
 }
 
 export function useStrips(keys: TrackKey[], axis: Axis): Progress & { strips: Map<TrackKey, Strip> } {

@@ -21,9 +21,19 @@ const VARIABLES = [
 
 export type ColorName = (typeof VARIABLES)[number];
 
+function hashOf(name: string): number {
+  let hash = 0;
+  for (let at = 0; at < Math.min(name.length, 64); at++) hash = (hash * 31 + name.charCodeAt(at)) % 65521;
+  return hash;
+}
+
+// Hues in degrees, clear of the red of losses and the violet of marks.
+const PROCESS_HUES = [45, 75, 105, 140, 175, 210, 255, 345];
+
 export class Palette {
   readonly colors: Record<ColorName, string>;
   readonly font: string;
+  private readonly isDark: boolean;
   private readonly fills = new Map<string, string>();
   private readonly hatches = new Map<string, CanvasPattern | string>();
 
@@ -35,7 +45,16 @@ export class Palette {
     };
     this.colors = Object.fromEntries(VARIABLES.map((name) => [name, colorOf(name)])) as Palette["colors"];
     this.font = getComputedStyle(probe).fontFamily;
+    probe.style.color = "light-dark(#fff, #000)";
+    this.isDark = getComputedStyle(probe).color === "rgb(0, 0, 0)";
     probe.remove();
+  }
+
+  /** A name keeps its colour in every run. `ink` can be read on it. */
+  ofProcess(name: string): string {
+    const hash = hashOf(name) % 1649; // this keeps common compilers, shells and interpreters apart
+    const lightness = (this.isDark ? 36 : 68) + 9 * (hash % 3);
+    return `oklch(${lightness}% 0.12 ${PROCESS_HUES[hash % PROCESS_HUES.length] ?? 0})`;
   }
 
   /** Diagonal stripes, on nothing if `paper` is null. */
@@ -75,9 +94,7 @@ export function styleOfKind(kind: Kind): string {
 /** Neighbours stand apart by one of three shades, which a name keeps in every view and run. */
 export function styleOf({ kind, name, inlined }: Frame): string {
   if (inlined) return `${styleOfKind(kind)} inlined`;
-  let hash = 0;
-  for (let at = 0; at < Math.min(name.length, 64); at++) hash = (hash * 31 + name.charCodeAt(at)) % 65521;
-  return `${styleOfKind(kind)} s${hash % 3}`;
+  return `${styleOfKind(kind)} s${hashOf(name) % 3}`;
 }
 
 /** Is replaced when the theme changes. */
