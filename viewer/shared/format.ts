@@ -10,8 +10,12 @@ const SCALES: Record<string, { step: number; units: string[] } | undefined> = {
   bytes: { step: 1024, units: ["B", "KiB", "MiB", "GiB", "TiB"] },
 };
 
+// Made once: making one costs far more than using it, and a flame graph has thousands of counts.
+const NUMBER = new Intl.NumberFormat("en-US");
+const FRACTION = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+
 export function count(value: number): string {
-  return value.toLocaleString("en-US", value < 1 ? { maximumSignificantDigits: 3 } : {});
+  return (value < 1 ? FRACTION : NUMBER).format(value);
 }
 
 export function amount({ measure, unit }: Measured, weight: number): string {

@@ -5,8 +5,9 @@ import type { Failure } from "../api";
 import { FIELDS, INITIAL, writeAddress, type State } from "../state/fields";
 import { warn } from "../state/notice";
 import { badSearch } from "../state/selection";
-import { adjust, inGesture, state } from "../state/state";
+import { adjust, inDrag, state } from "../state/state";
 import { useStore } from "../state/store";
+import { giveWay, lead } from "./precedence";
 import { session } from "./session";
 import { encode, Refused, send, type Parameters, type Reply, type RequestName } from "./transport";
 
@@ -31,10 +32,10 @@ interface Question<Name extends RequestName> {
 
 // How long a request may still run once it is out of date, in milliseconds. Without this, a drag or a growing
 // profile would abort every one.
-const GESTURE_PATIENCE = 150;
+const DRAG_PATIENCE = { leader: 150, follower: 400 };
 const LIVE_PATIENCE = 60_000;
 // A drag asks less often than it draws, to leave most frames free.
-const GESTURE_INTERVAL = 50;
+const DRAG_INTERVAL = { leader: 50, follower: 200 };
 
 // Recent answers, oldest first, so that Back and the tabs are instant.
 const REMEMBERED = 32;
@@ -78,13 +79,15 @@ class Asker<Name extends RequestName> {
 
   constructor(
     private readonly name: Name,
+    private readonly leads: boolean,
     private readonly onChange: () => void,
   ) {}
 
   ask(question: Question<Name>): void {
     const { running } = this;
-    const patience = running?.question.text === question.text ? LIVE_PATIENCE : inGesture() ? GESTURE_PATIENCE : 0;
-    const wait = this.lastAsked + (running ? patience : inGesture() ? GESTURE_INTERVAL : 0) - performance.now();
+    const rank = this.leads ? "leader" : "follower";
+    const patience = running?.question.text === question.text ? LIVE_PATIENCE : inDrag() ? DRAG_PATIENCE[rank] : 0;
+    const wait = this.lastAsked + (running ? patience : inDrag() ? DRAG_INTERVAL[rank] : 0) - performance.now();
     clearTimeout(this.timer);
     this.waiting = question;
     if (wait > 0) this.timer = setTimeout(() => void this.run(question), wait);
@@ -97,6 +100,12 @@ class Asker<Name extends RequestName> {
     this.running = this.waiting = null;
   }
 
+  private async fetch(text: string, signal: AbortSignal): Promise<Reply<Name>> {
+    if (this.leads) return lead(send(this.name, text, signal));
+    await giveWay();
+    return send(this.name, text, signal);
+  }
+
   private async run(question: Question<Name>): Promise<void> {
     this.stop();
     const controller = new AbortController();
@@ -105,7 +114,7 @@ class Asker<Name extends RequestName> {
     this.lastAsked = performance.now();
     try {
       const reply =
-        (memory.get(key) as Reply<Name> | undefined) ?? (await send(this.name, question.text, controller.signal));
+        (memory.get(key) as Reply<Name> | undefined) ?? (await this.fetch(question.text, controller.signal));
       if (controller.signal.aborted) return;
       if (this.name !== "source") remember(key, reply); // a source file may change on disk
       this.answered = { question, reply };
@@ -129,11 +138,18 @@ class Asker<Name extends RequestName> {
   }
 }
 
-/** Asks about the open file whenever the parameters change or the file grows. Null asks nothing. */
-export function useQuery<Name extends RequestName>(name: Name, parameters: Parameters<Name> | null): Query<Name> {
+/**
+ * Asks about the open file whenever the parameters change or the file grows. Null asks nothing. What the user is
+ * looking at `leads`: other requests give way to it.
+ */
+export function useQuery<Name extends RequestName>(
+  name: Name,
+  parameters: Parameters<Name> | null,
+  { leads = false } = {},
+): Query<Name> {
   const [, setChanges] = useState(0);
   const [attempts, setAttempts] = useState(0);
-  const [asker] = useState(() => new Asker(name, () => setChanges((changes) => changes + 1)));
+  const [asker] = useState(() => new Asker(name, leads, () => setChanges((changes) => changes + 1)));
   const { files, gone } = useStore(session);
   useStore(badSearch);
   const { file } = state.value;

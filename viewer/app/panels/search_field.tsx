@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import type { Query } from "../data/query";
 import { badSearch, NO_TARGET } from "../state/selection";
-import { act, endGesture, useAppState } from "../state/state";
+import { act, endGesture, TYPING, useAppState } from "../state/state";
 import { useStore } from "../state/store";
 import { share } from "../ui/format";
 import { Icon } from "../ui/icons";
@@ -40,7 +40,7 @@ export function SearchField({ found: { data, stale } }: { found: Query<"search">
         spellcheck={false}
         autocomplete="off"
         value={search}
-        onInput={(event) => act({ search: event.currentTarget.value, ...(view !== "source" && NO_TARGET) }, "search")}
+        onInput={(event) => act({ search: event.currentTarget.value, ...(view !== "source" && NO_TARGET) }, TYPING)}
         onBlur={endGesture}
         onKeyDown={onKeyDown}
       />

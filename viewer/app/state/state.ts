@@ -58,9 +58,12 @@ export function endGesture(): void {
   if (writeIsDue) write();
 }
 
-/** Answers that arrive in the middle of a gesture are worth showing, though they are already out of date. */
-export function inGesture(): boolean {
-  return openGesture !== null;
+/** The gesture of typing a search. Unlike a drag, it wants only its newest answer, and that at once. */
+export const TYPING = "typing";
+
+/** Answers that arrive in the middle of a drag are worth showing, though they are already out of date. */
+export function inDrag(): boolean {
+  return openGesture !== null && openGesture !== TYPING;
 }
 
 export function canUndo(): boolean {

@@ -81,6 +81,7 @@ function ThreadChart({ duration }: { duration: number }): VNode {
           ...depthWindow(port),
         }
       : null,
+    { leads: true },
   );
   const { data, asked } = query;
   const calls = useMemo(() => (data && asked ? callsOf(data, (asked.to - asked.from) / asked.width) : []), [data]);

@@ -66,6 +66,7 @@ export function useFlame(graph: Graph | null, zoom: NodeKey | null): FlameData {
   const query = useQuery(
     "flame",
     graph && width > 0 ? { ...graph, zoom: zoom ?? undefined, width, ...depthWindow(port) } : null,
+    { leads: true },
   );
   const { data, asked } = query;
   const boxes = useMemo(() => (data && asked ? layOut(data, asked, zoom, port.width) : []), [data, zoom, port.width]);

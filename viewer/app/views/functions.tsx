@@ -63,14 +63,18 @@ function Column({ sort, class: style, label }: { sort: State["sort"]; class: str
 export function FunctionsView(): VNode {
   const state = useAppState();
   const { page, onSight } = usePaging();
-  const query = useQuery("functions", {
-    ...selectionOf(state),
-    ...searchingOf(state),
-    ...page,
-    sort: state.sort,
-    reverse: state.reverse,
-    reveal: state.function ?? undefined,
-  });
+  const query = useQuery(
+    "functions",
+    {
+      ...selectionOf(state),
+      ...searchingOf(state),
+      ...page,
+      sort: state.sort,
+      reverse: state.reverse,
+      reveal: state.function ?? undefined,
+    },
+    { leads: true },
+  );
   const { data, asked } = query;
   const [rows, offset] = [data?.rows ?? [], data?.offset ?? 0];
 

@@ -37,14 +37,18 @@ export function TreeView(): VNode {
   if (state.node && state.node !== own.current?.node) anchor.current = state.node;
   const reveal = anchor.current && isInverted(anchor.current) === state.inverted ? anchor.current : undefined;
 
-  const query = useQuery("tree", {
-    ...graphOf(state),
-    ...page,
-    open: state.open,
-    open_all: state.openAll,
-    close: state.close,
-    reveal,
-  });
+  const query = useQuery(
+    "tree",
+    {
+      ...graphOf(state),
+      ...page,
+      open: state.open,
+      open_all: state.openAll,
+      close: state.close,
+      reveal,
+    },
+    { leads: true },
+  );
   const { data, asked } = query;
   const [rows, offset] = [data?.rows ?? [], data?.offset ?? 0];
   const frameOf = (row: TreeRow): Frame | null => data?.frames[row.frame] ?? null;
