@@ -63,5 +63,5 @@ uint32_t hash_bytes(const void *data, size_t size)
 
 uint64_t hash_bytes_64(const void *data, size_t size, uint64_t seed)
 {
-    return XXH64(data, size, seed);
+    return XXH64(data ? data : "", data ? size : 0, seed);
 }
