@@ -176,7 +176,7 @@ def find_samply(build: Path) -> Path:
     return program
 
 
-def working_profilers(lab: Lab, build: Path) -> list[Profiler]:
+def working_profilers(lab: Lab, build: Path, without: list[str]) -> list[Profiler]:
     """Tries each profiler once, and says why any is left out."""
     candidates: list[Profiler] = [Wick(lab, ordinary=False)]
     if os.geteuid() == 0:
@@ -189,6 +189,8 @@ def working_profilers(lab: Lab, build: Path) -> list[Profiler]:
         print(f"samply is left out: {reason}.")
     working = []
     for profiler in (*candidates, Perf(lab)):
+        if profiler.name in without:
+            continue
         try:
             profiler.record(["true"])
             working.append(profiler)

@@ -54,6 +54,9 @@ def parse_arguments() -> argparse.Namespace:
         "--quick", action="store_true", help="small inputs and one round: a check, not a result"
     )
     parser.add_argument("--rounds", type=int, help="runs of each measurement (default: 3)")
+    parser.add_argument(
+        "--without", action="append", choices=["samply", "perf"], default=[], help="leave out a peer"
+    )
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
@@ -82,7 +85,11 @@ def main() -> int:
     os.umask(0o022)  # the ordinary user reads the inputs
     with tempfile.TemporaryDirectory(prefix="wick-bench-") as folder:
         lab = Lab(Path(folder).resolve(), build, arguments.quick, rounds)
-        session = Session(lab, working_profilers(lab, build) if set(chosen) - set(READING) else [], verdicts)
+        session = Session(
+            lab,
+            working_profilers(lab, build, arguments.without) if set(chosen) - set(READING) else [],
+            verdicts,
+        )
         wicks = sum(isinstance(profiler, Wick) for profiler in session.profilers)
         for name in chosen:
             with verdicts.attempt(name):
