@@ -447,7 +447,12 @@ describe("other profiles", () => {
     await settled(page);
     await page.locator(".boxes canvas").click({ position: { x: 100, y: 30 } });
     await shows(page, ".details h2", /f999\d/);
-    await press(page, "2", "*", "End");
+    await press(page, "2");
+    // Keys apply to the selected row, which arrives only once the tree has scrolled to it.
+    await shows(page, ".tree [aria-selected=true]", /f999\d/);
+    await press(page, "*");
+    await shows(page, ".tree [role=row]", /f999\d/);
+    await press(page, "End");
     await shows(page, ".tree [aria-selected=true]", "f9999");
     await shows(page, ".details", "10,000 frames");
     assert.ok((await page.locator(".tree [aria-selected=true] .name").boundingBox()).x < 800);
