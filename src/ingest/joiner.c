@@ -129,7 +129,10 @@ void joiner_add_whole(struct joiner *joiner, const struct join_context *context,
         confirm(joiner->deep, cut, see_in_whole(joiner, cut->cut), joiner->clock);
     }
     struct outer_frames sighting = see_in_whole(joiner, joiner->deep->cut);
-    joiner->deep->history.stretch += !sighting.lineage;
+    if (sighting.lineage)
+        outer_history_stay(&joiner->deep->history);
+    else
+        outer_history_leave(&joiner->deep->history);
     outer_frames_release(&sighting);
 }
 
@@ -155,6 +158,7 @@ struct cut_sample *joiner_add_cut(struct joiner *joiner, const struct join_conte
     if (!joiner->deep)
         joiner->deep = NEW(struct deep_stack);
     struct deep_stack *deep = joiner->deep;
+    outer_history_stay(&deep->history);
     plan_reading(deep, walk);
     deep->cut_time = time;
     deep->alert_until = MIN(MAX(deep->alert_until, time) + 2 * context->period,

@@ -35,6 +35,26 @@ static void note_detour(struct outer_history *history, int64_t duration, uint64_
         *worst = (struct detour){now, duration, sp, false};
 }
 
+void outer_history_stay(struct outer_history *history)
+{
+    if (history->suspected.sp)
+        note_detour(history, history->suspected.duration, history->suspected.sp);
+    history->suspected.sp = 0;
+}
+
+void outer_history_leave(struct outer_history *history)
+{
+    history->stretch++;
+    history->suspected.sp = 0;
+}
+
+// Readings of a stack that the thread has left can show anything, so its next sample must bear a detour out.
+static void suspect_detour(struct outer_history *history, int64_t duration, uint64_t sp)
+{
+    outer_history_stay(history);
+    history->suspected = (struct detour){.duration = duration, .sp = sp};
+}
+
 struct outer_frames outer_history_see(struct outer_history *history, struct frames frames, int64_t clock)
 {
     struct lineage **recent = history->recent, *latest = recent[0];
@@ -58,7 +78,7 @@ struct outer_frames outer_history_see(struct outer_history *history, struct fram
     // A second look at an old sighting tells nothing of the order of events.
     if (!latest || clock > latest->last_seen) {
         if (change && is_known && lineage->stretch == history->stretch)
-            note_detour(history, clock - lineage->last_seen, change->sp);
+            suspect_detour(history, clock - lineage->last_seen, change->sp);
         history->sightings++;
         lineage->last_seen = clock;
         lineage->stretch = history->stretch;

@@ -34,7 +34,7 @@ struct outer_history {
         int64_t seen, duration;
         uint64_t sp;   // of the outermost frame that changed
         bool is_habit; // it has happened again
-    } detours[DETOUR_CLASSES];
+    } detours[DETOUR_CLASSES], suspected;
     // Pairs of sightings around a sample. Where few samples are cut, these show a fast rhythm before detours
     // do.
     uint32_t agreements, disagreements;
@@ -44,6 +44,9 @@ struct outer_history {
 // Records that `frames`, which reach the thread's first frame, were seen at `clock`. The caller releases the
 // result.
 struct outer_frames outer_history_see(struct outer_history *history, struct frames frames, int64_t clock);
+// What a sample shows: that the thread is still on its deep stack, or that it has left.
+void outer_history_stay(struct outer_history *history);
+void outer_history_leave(struct outer_history *history);
 void outer_history_count_pair(struct outer_history *history, bool agrees);
 // Whether sightings keep disagreeing, or frames above `sp` have lately changed and changed back within about
 // `gap`.

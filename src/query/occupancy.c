@@ -7,7 +7,7 @@ static uint64_t cell_of(const struct occupant *occupant)
 
 void occupancy_add(struct occupancy *occupancy, struct occupant occupant)
 {
-    uint32_t hash = hash_pair(cell_of(&occupant), occupant.process);
+    uint32_t hash = hash_pair(hash_u64(cell_of(&occupant)), occupant.process);
     INDEX_PROBE (slot, &occupancy->known, hash) {
         struct occupant *known = &occupancy->occupants.items[slot->id - 1];
         if (cell_of(known) == cell_of(&occupant) && known->process == occupant.process) {
