@@ -74,11 +74,19 @@ export function report(...args) {
   return JSON.parse(execFileSync(wick, ["report", "--json", ...args], { cwd: folder, encoding: "utf8" }));
 }
 
-/** Waits until every pane shows the answer to its newest request. */
+/**
+ * Waits until every pane shows the answer to its newest request, and has for some frames: a pane learns its size and
+ * its scrolling a frame late, and may then ask again.
+ */
 export function settled(page) {
-  return page.waitForFunction(
-    () => document.querySelector(".total[data-weight]") && !document.querySelector("[aria-busy=true]"),
-  );
+  return page.waitForFunction(async () => {
+    for (let calm = 0; calm < 4; ) {
+      await new Promise((resolve) => window.requestAnimationFrame(resolve));
+      const isCalm = document.querySelector(".total[data-weight]") && !document.querySelector("[aria-busy=true]");
+      calm = isCalm ? calm + 1 : 0;
+    }
+    return true;
+  });
 }
 
 export async function press(page, ...keys) {
