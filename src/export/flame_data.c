@@ -22,7 +22,7 @@ static void write_names(const struct flame_tree *tree, byte_buffer *out)
         buffer_text(out, "\t");
         xml_text(out, name->text + tail, SIZE_MAX);
         if (name->total > 0)
-            xml_markup(out, "\t%.15g", name->total);
+            buffer_format(out, "\t%.15g", name->total);
         buffer_text(out, "\n");
     }
     buffer_text(out, "</names>\n");
@@ -57,9 +57,9 @@ static void numbering_free(struct numbering *numbering)
 // Ends the table that is being written, and writes the numbers that refer to it.
 static void write_after_table(byte_buffer *out, const char *table, const char *name, byte_buffer *numbers)
 {
-    xml_markup(out, "</%s>\n<%s>", table, name);
+    buffer_format(out, "</%s>\n<%s>", table, name);
     buffer_append(out, numbers->items, numbers->count);
-    xml_markup(out, "</%s>\n", name);
+    buffer_format(out, "</%s>\n", name);
     buffer_free(numbers);
 }
 
@@ -103,7 +103,7 @@ static void write_boxes(const struct flame_tree *tree, byte_buffer *out)
         bool is_new;
         write_number(&numbers, number_of(&weights, bits, &is_new));
         if (is_new)
-            xml_markup(out, "%.15g\n", box->self);
+            buffer_format(out, "%.15g\n", box->self);
     }
     write_after_table(out, "weights", "boxes", &numbers);
 }
@@ -112,22 +112,22 @@ void flame_data_write(const struct flame_page *page, byte_buffer *out)
 {
     static const char *const units[] = {
         [UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"};
-    xml_markup(out,
-               "<metadata><graph xmlns=\"urn:wick:flame\" unit=\"%s\" inverted=\"%d\" unnamed=\"%.15g\">\n",
-               units[page->unit], page->inverted, page->tree.unnamed);
+    buffer_format(
+        out, "<metadata><graph xmlns=\"urn:wick:flame\" unit=\"%s\" inverted=\"%d\" unnamed=\"%.15g\">\n",
+        units[page->unit], page->inverted, page->tree.unnamed);
     xml_element(out, "heading", page->title);
     xml_element(out, "summary", page->summary);
     xml_element(out, "measure", page->measure);
     VECTOR_EACH (note, &page->notes)
         xml_element(out, "note", *note);
     VECTOR_EACH (key, &page->legend) {
-        xml_markup(out, "<key class=\"%s\">", key->style);
+        buffer_format(out, "<key class=\"%s\">", key->style);
         xml_text(out, key->text, SIZE_MAX);
         buffer_text(out, "</key>\n");
     }
     buffer_text(out, "<kinds>");
     for (size_t kind = 0; kind < FLAME_KIND_COUNT; kind++)
-        xml_markup(out, "%s\n", flame_kind_styles[kind]);
+        buffer_format(out, "%s\n", flame_kind_styles[kind]);
     buffer_text(out, "</kinds>\n");
     write_names(&page->tree, out);
     write_labels(&page->tree, out);

@@ -93,30 +93,31 @@ static char *make_summary(const struct flame_page *page, const struct answer *an
     AUTO_FREE char *total = flame_amount(page, answer->total);
     buffer_text(&text, total);
     if (page->unit != UNIT_COUNT)
-        xml_markup(&text, " of %s", strcmp(page->measure, "cpu") == 0 ? "CPU time" : page->measure);
+        buffer_format(&text, " of %s", strcmp(page->measure, "cpu") == 0 ? "CPU time" : page->measure);
 
     struct selection upright = *selection;
     upright.invert = false;
     AUTO_FREE char *options = selection_describe(&upright);
     if (*options)
-        xml_markup(&text, " · %s", options);
+        buffer_format(&text, " · %s", options);
     if (answer->total < answer->unfiltered_total * (1 - 1e-9))
-        xml_markup(&text, " (%s of the profile)", figure_share(answer->total, answer->unfiltered_total).text);
+        buffer_format(&text, " (%s of the profile)",
+                      figure_share(answer->total, answer->unfiltered_total).text);
 
     double by_grade[GRADE_COUNT], weights[GRADE_COUNT];
     grades_sum(answer->quality.count, by_grade);
     grades_sum(answer->quality.weight, weights);
     if (by_grade[GRADE_UNGRADED] > 0 && by_grade[GRADE_CUT] > 0)
-        xml_markup(&text, " · %s of stacks cut",
-                   figure_share(by_grade[GRADE_CUT], by_grade[GRADE_CUT] + by_grade[GRADE_UNGRADED]).text);
+        buffer_format(&text, " · %s of stacks cut",
+                      figure_share(by_grade[GRADE_CUT], by_grade[GRADE_CUT] + by_grade[GRADE_UNGRADED]).text);
     else if (grades_whole_share(by_grade) >= 0)
-        xml_markup(&text, " · %s of stacks whole", figure_share(grades_whole_share(by_grade), 1).text);
+        buffer_format(&text, " · %s of stacks whole", figure_share(grades_whole_share(by_grade), 1).text);
     if (weights[GRADE_NOT_SAMPLED] > 0) {
         AUTO_FREE char *unsampled = flame_amount(page, weights[GRADE_NOT_SAMPLED]);
-        xml_markup(&text, " · %s without a stack", unsampled);
+        buffer_format(&text, " · %s without a stack", unsampled);
     }
     if (answer->profile->lost)
-        xml_markup(&text, " · %s lost samples", figure_count((double)answer->profile->lost).text);
+        buffer_format(&text, " · %s lost samples", figure_count((double)answer->profile->lost).text);
     if (page->inverted)
         buffer_text(&text, " · inverted: innermost functions on top, their callers below");
     VECTOR_PUSH(&text, 0);
@@ -127,13 +128,13 @@ static void write_file(const struct flame_page *page, byte_buffer *out)
 {
     CLEANUP(buffer_free) byte_buffer picture = {0};
     int width = FLAME_PICTURE_WIDTH, height = flame_picture_write(page, &picture);
-    xml_markup(out,
-               "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-               "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"wick\" width=\"%d\" height=\"%d\" "
-               "viewBox=\"0 0 %d %d\">\n",
-               width, height, width, height);
+    buffer_format(out,
+                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"wick\" width=\"%d\" height=\"%d\" "
+                  "viewBox=\"0 0 %d %d\">\n",
+                  width, height, width, height);
     xml_element(out, "title", page->title);
-    xml_markup(out, "<style><![CDATA[%s]]></style>\n", flame_style);
+    buffer_format(out, "<style><![CDATA[%s]]></style>\n", flame_style);
     buffer_text(out, "<defs><pattern id=\"hatch\" width=\"7\" height=\"7\" patternUnits=\"userSpaceOnUse\" "
                      "patternTransform=\"rotate(45)\"><rect width=\"7\" height=\"7\" fill=\"#ecedf0\"/>"
                      "<rect width=\"3\" height=\"7\" fill=\"#cfd2d9\"/></pattern></defs>\n");
@@ -147,7 +148,7 @@ static void write_file(const struct flame_page *page, byte_buffer *out)
         buffer_append(out, rest, (size_t)(end + 2 - rest));
         buffer_text(out, "]]><![CDATA[");
     }
-    xml_markup(out, "%s]]></script>\n</svg>\n", rest);
+    buffer_format(out, "%s]]></script>\n</svg>\n", rest);
 }
 
 static const char *choose_title(const struct export_request *request)

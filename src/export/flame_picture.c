@@ -58,9 +58,9 @@ static int row_top(const struct picture *picture, uint32_t depth)
 static void write_rectangle(const struct picture *picture, double start, double weight, uint32_t depth)
 {
     double width = weight * picture->scale;
-    xml_markup(picture->out, "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" rx=\"2\"/>",
-               MARGIN + start * picture->scale, row_top(picture, depth), width - MIN(1, width / 4),
-               ROW_HEIGHT - 1);
+    buffer_format(picture->out, "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" rx=\"2\"/>",
+                  MARGIN + start * picture->scale, row_top(picture, depth), width - MIN(1, width / 4),
+                  ROW_HEIGHT - 1);
 }
 
 static size_t columns_of(const char *text, size_t most)
@@ -78,8 +78,8 @@ static void write_caption(const struct picture *picture, const char *name, const
     if (room < 3)
         return;
     size_t most = (size_t)room, columns = columns_of(name, most);
-    xml_markup(picture->out, "<text x=\"%.1f\" y=\"%d\">", MARGIN + start * picture->scale + 4,
-               row_top(picture, depth) + 12);
+    buffer_format(picture->out, "<text x=\"%.1f\" y=\"%d\">", MARGIN + start * picture->scale + 4,
+                  row_top(picture, depth) + 12);
     xml_text(picture->out, columns > most ? name + flame_name_tail(name) : name, most);
     if (*aside && columns + 2 + columns_of(aside, most) <= most) {
         buffer_text(picture->out, "<tspan dx=\"10\">");
@@ -98,12 +98,12 @@ static void write_box(const struct picture *picture, const struct flame_box *box
         label->repeats > 1 ? text_format("%s ×%u", name->text, label->repeats) : text_copy(name->text);
     AUTO_FREE char *amount = flame_amount(picture->page, box->total);
     byte_buffer *out = picture->out;
-    xml_markup(out, "<g class=\"%s s%u%s\"><title>", flame_kind_styles[label->kind], flame_name_shade(name),
-               label->inlined ? " inlined" : "");
+    buffer_format(out, "<g class=\"%s s%u%s\"><title>", flame_kind_styles[label->kind],
+                  flame_name_shade(name), label->inlined ? " inlined" : "");
     xml_text(out, caption, TOOLTIP_COLUMNS);
     buffer_text(out, " (");
     xml_text(out, amount, TOOLTIP_COLUMNS);
-    xml_markup(out, ", %.2f%%)</title>", 100 * box->total / tree->boxes.items[0].total);
+    buffer_format(out, ", %.2f%%)</title>", 100 * box->total / tree->boxes.items[0].total);
     write_rectangle(picture, start, box->total, box->depth);
     const char *aside = label->kind == FLAME_LIBRARY  ? label->module
                         : label->kind == FLAME_KERNEL ? "kernel"
@@ -157,7 +157,7 @@ static void write_boxes(const struct picture *picture)
 
 static void write_line(byte_buffer *out, const char *style, int x, int y, const char *text, size_t columns)
 {
-    xml_markup(out, "<text class=\"%s\" x=\"%d\" y=\"%d\">", style, x, y);
+    buffer_format(out, "<text class=\"%s\" x=\"%d\" y=\"%d\">", style, x, y);
     xml_text(out, text, columns);
     buffer_text(out, "</text>\n");
 }
@@ -197,8 +197,9 @@ static void write_legend(const struct flame_page *page, int y, byte_buffer *out)
 {
     int x = MARGIN;
     VECTOR_EACH (key, &page->legend) {
-        xml_markup(out, "<g class=\"%s\"><rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" rx=\"3\"/></g>",
-                   key->style, x, y - 10);
+        buffer_format(out,
+                      "<g class=\"%s\"><rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" rx=\"3\"/></g>",
+                      key->style, x, y - 10);
         write_line(out, "summary", x + 17, y, key->text, LINE_COLUMNS);
         x += 36 + (int)(6.6 * (double)strlen(key->text));
     }

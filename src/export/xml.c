@@ -2,15 +2,6 @@
 
 #include "base/safe_text.h"
 
-void xml_markup(byte_buffer *out, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = text_vformat(format, arguments);
-    va_end(arguments);
-    buffer_text(out, text);
-}
-
 void xml_text(byte_buffer *out, const char *text, size_t most_columns)
 {
     static const char *const entities[] = {['"'] = "&quot;", ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
@@ -26,7 +17,7 @@ void xml_text(byte_buffer *out, const char *text, size_t most_columns)
 
 void xml_element(byte_buffer *out, const char *name, const char *text)
 {
-    xml_markup(out, "<%s>", name);
+    buffer_format(out, "<%s>", name);
     xml_text(out, text, SIZE_MAX);
-    xml_markup(out, "</%s>\n", name);
+    buffer_format(out, "</%s>\n", name);
 }

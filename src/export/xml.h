@@ -1,10 +1,8 @@
-// Writing XML that is well-formed whatever the text holds.
+// Writing XML that is well-formed whatever the text holds. Markup and numbers go through buffer_format.
 #pragma once
 
 #include "base/buffer.h"
 
-// For markup and numbers: nothing is escaped.
-PRINTF(2, 3) void xml_markup(byte_buffer *out, const char *format, ...);
 // Untrusted text, in an element or an attribute, cut to `most_columns`. It is left without tabs and newlines.
 void xml_text(byte_buffer *out, const char *text, size_t most_columns);
 // <name>text</name>
