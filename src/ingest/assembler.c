@@ -1,5 +1,6 @@
 #include "ingest/assembler.h"
 
+#include "ingest/timeline.h"
 #include "profile/builder.h"
 
 enum { MOST_NOTES_ON_UNREAD_MODULES = 5 };
@@ -194,6 +195,8 @@ void assembler_move(struct assembler *assembler, struct copier *copier)
         *id = copier_event_type(copier, *id);
     copier_move_activity(copier, &assembler->activity);
     zone_assembly_move(&assembler->zones, copier);
+    if (assembler->timeline)
+        timeline_move(assembler->timeline, copier);
     forget_unnamed_locks(assembler);
     bool *is_foreign = assembler_foreign_modules(assembler, copier);
     free(assembler->is_foreign.items);

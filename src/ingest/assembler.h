@@ -23,7 +23,8 @@ struct assembler {
     struct zone_assembly zones;
     VECTOR(struct naming_task) naming;
 
-    struct heap_keeper *heap; // the recording's, or NULL
+    struct heap_keeper *heap;  // the recording's, or NULL
+    struct timeline *timeline; // likewise
 
     u32_vector module_ids;              // by the module's own id
     u32_vector process_ids, thread_ids; // by number

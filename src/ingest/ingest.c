@@ -2,6 +2,7 @@
 #include "ingest/clients.h"
 #include "ingest/ingest_heap.h"
 #include "ingest/ingest_zones.h"
+#include "ingest/timeline.h"
 #include "os/clock.h"
 
 // Reading stacks may take a third of the time; the rings need the rest.
@@ -14,6 +15,7 @@ struct ingest *ingest_create(const struct unwind_cpu *cpu, int64_t period)
     struct ingest *ingest = NEW(struct ingest);
     ingest->period = period;
     ingest->tasks.batch = &ingest->batch;
+    ingest->timeline = timeline_create();
     modules_init(&ingest->modules);
     stack_walker_init(&ingest->walker, cpu);
     return ingest;
@@ -36,7 +38,13 @@ void ingest_destroy(struct ingest *ingest)
     VECTOR_FREE(&ingest->stack);
     VECTOR_FREE(&ingest->copied);
     VECTOR_FREE(&ingest->watched);
+    timeline_destroy(ingest->timeline);
     free(ingest);
+}
+
+struct timeline *ingest_timeline(const struct ingest *ingest)
+{
+    return ingest->timeline;
 }
 
 void ingest_unsampled(struct ingest *ingest, struct sample sample)

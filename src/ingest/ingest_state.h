@@ -36,6 +36,7 @@ struct ingest {
     ingest_foresight *will_replace;
     void *foresight_context;
     struct zone_intake *zones; // or NULL
+    struct timeline *timeline;
     uint32_t event_type_count;
     bool keeps_file_arguments, expects_absences, has_told_of_memory;
     bool is_replay; // see replay.h

@@ -5,6 +5,7 @@
 #include "ingest/ingest_heap.h"
 #include "ingest/late_names.h"
 #include "ingest/namer.h"
+#include "ingest/timeline.h"
 #include "os/clock.h"
 #include "profile/builder.h"
 #include "profile/file.h"
@@ -81,6 +82,7 @@ struct error *recording_create(const struct recording_request *request, struct r
     }
     profile->has_times = true;
     recording->assembler = (struct assembler){.profile = profile, .measure = first_measure, .start = start};
+    recording->assembler.timeline = ingest_timeline(sampler->ingest);
     recording->assembler.heap = heap_keeper_create(&recording->assembler, request->last);
     recording->writer = request->wants_file && !request->last ? file_writer_create(profile) : NULL;
     recording->wants_file = request->wants_file;
@@ -219,6 +221,7 @@ static void update(struct recording *recording, int64_t now, byte_buffer *file)
         recording->profile->duration = recording->progress.elapsed;
     }
     if (now >= recording->flush_time || has_plenty(&recording->assembler.activity)) {
+        timeline_deliver(recording->assembler.timeline, &recording->assembler, false);
         flush(recording, file);
         recording->flush_time = now + FLUSH_INTERVAL;
         if (recording->last)
@@ -344,6 +347,7 @@ const struct profile *recording_finish(struct recording *recording, byte_buffer 
                          "This profile is partial: wick was interrupted while it was reading names, so "
                          "some functions appear as addresses.");
     namer_abandon(recording->namer);
+    timeline_deliver(recording->assembler.timeline, &recording->assembler, true);
     describe_leftovers(profile, recording->progress.too_short, recording->progress.cpu_time);
     pthread_mutex_unlock(&recording->lock);
 
