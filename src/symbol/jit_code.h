@@ -1,0 +1,39 @@
+// What is known of one stretch of generated code. Everything in it is borrowed.
+#pragma once
+
+#include "symbol/symbolizer.h"
+
+// As a time: since before the recording, or not before its end.
+#define JIT_ALWAYS INT64_MIN
+#define JIT_NEVER INT64_MAX
+
+// The source of the instructions from `offset` up to the next line's. A caller is looked up by its return
+// address minus one.
+struct jit_line {
+    uint32_t offset;             // from the code's start; ascending
+    uint32_t first_place, count; // in the code's `places`, innermost first; a count of 0 means unknown
+};
+
+struct jit_code {
+    uint64_t start, size;
+    // When it came to be there. A source that knows only bounds gives the latest in `time`, and sets
+    // `earliest`: a sample between the two is in doubt if other code was there before.
+    int64_t time, earliest;
+    bool has_earliest;
+
+    // Equal names are one function, so leave out tiers and addresses. With `is_raw`, the name is as a runtime
+    // writes it in a map file, and jit_names.h takes it apart.
+    const char *name;
+    bool is_raw;
+    const char *file; // or NULL
+    uint32_t line;    // or 0
+
+    // The rest is optional. A place without a function is in the code's own.
+    const struct jit_line *lines;
+    size_t line_count;
+    const struct symbol_place *places;
+    size_t place_count;
+    struct bytes instructions; // all `size` bytes
+    struct bytes eh_frame;     // describes the code, if it is taken to lie at `eh_frame_address`
+    uint64_t eh_frame_address;
+};
