@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "binary/mapping.h"
+#include "binary/ready_to_run.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -16,6 +17,7 @@ struct image {
     struct bytes bytes;
     struct mapping *mapping; // or else
     void *block;
+    struct pe_image *assembly;
     size_t word_size;
     uint16_t machine;
     uint64_t entry;
@@ -137,10 +139,31 @@ static void find_build_id(struct image *image)
         read_build_id(image, image_section(image, ".note.gnu.build-id").bytes, 4);
 }
 
+static struct error *read_assembly(struct image *image)
+{
+    TRY(ready_to_run_open(image->bytes, &image->assembly));
+    image->word_size = 8;
+    image->machine = image->assembly->machine == PE_MACHINE_ARM64 ? EM_AARCH64 : EM_X86_64;
+    image->segments = NEW_ARRAY(struct segment, image->assembly->sections.count + 1);
+    VECTOR_EACH (section, &image->assembly->sections)
+        if (section->bytes.size)
+            image->segments[image->segment_count++] =
+                (struct segment){PT_LOAD,
+                                 section->is_code ? PF_X : 0,
+                                 (uint64_t)(section->bytes.data - image->bytes.data),
+                                 section->address,
+                                 section->bytes.size,
+                                 section->size,
+                                 0};
+    return NULL;
+}
+
 static struct error *read_headers(struct image *image)
 {
     struct cursor cursor = cursor_over(image->bytes);
     const uint8_t *ident = cursor_take(&cursor, EI_NIDENT);
+    if (ident && memcmp(ident, "MZ", 2) == 0)
+        return read_assembly(image);
     if (!ident || memcmp(ident, ELFMAG, SELFMAG) != 0)
         return error_new(ERROR_UNSUPPORTED, "not an ELF file");
     if (ident[EI_DATA] != ELFDATA2LSB || (ident[EI_CLASS] != ELFCLASS32 && ident[EI_CLASS] != ELFCLASS64))
@@ -218,6 +241,7 @@ void image_destroy(struct image *image)
 {
     if (!image)
         return;
+    pe_image_destroy(image->assembly);
     mapping_close(image->mapping);
     free(image->block);
     free(image->segments);
@@ -264,6 +288,11 @@ struct bytes image_build_id(const struct image *image)
 uint64_t image_entry(const struct image *image)
 {
     return image->entry;
+}
+
+const struct pe_image *image_assembly(const struct image *image)
+{
+    return image->assembly;
 }
 
 size_t image_word_size(const struct image *image)

@@ -6,6 +6,7 @@
 #include "binary/file_root.h"
 
 struct image;
+struct pe_image;
 
 // Maps the regular file behind `fd` and takes `fd`, also on failure. `path` is where the process saw it, and
 // guides the search for debug files. Reads only the headers. If the file is later truncated, its bytes read
@@ -28,6 +29,8 @@ const char *image_path(const struct image *image);
 uint16_t image_machine(const struct image *image);      // EM_X86_64 and so on
 struct bytes image_build_id(const struct image *image); // empty if it has none
 uint64_t image_entry(const struct image *image);
+// A .NET assembly with native code (ready_to_run.h) opens too, with its sections as segments. Otherwise NULL.
+const struct pe_image *image_assembly(const struct image *image);
 
 // The address that a byte of the file is loaded at. `offset` is that of an executable mapping, and so may lie
 // up to a page before the segment's own start. Returns false if no executable segment is there.

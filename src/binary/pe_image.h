@@ -12,6 +12,7 @@ enum pe_directory {
     PE_IMPORTS = 1,
     PE_EXCEPTIONS = 3, // .pdata
     PE_DEBUG = 6,
+    PE_DOTNET = 14,
     PE_DIRECTORY_COUNT = 16
 };
 enum pe_layout { PE_AS_FILE, PE_AS_LOADED };

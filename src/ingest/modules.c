@@ -1,6 +1,7 @@
 #include "ingest/modules.h"
 
 #include "binary/debug_file.h"
+#include "binary/pe_image.h"
 #include "ingest/mapped_file.h"
 
 #include <inttypes.h>
@@ -24,6 +25,22 @@ static struct bytes code_at(struct unwind_module *module, uint64_t offset)
 }
 
 static const struct unwind_module_methods image_methods = {.find_frame = find_frame, .code_at = code_at};
+
+static struct bytes assembly_bytes_at(struct pe_unwind_module *module, uint64_t offset)
+{
+    return code_at(&module->unwind, offset);
+}
+
+static void use_assembly(struct code_module *module, const struct pe_image *assembly)
+{
+    module->kind = CODE_LIBRARY;
+    struct pe_range table = assembly->directories[PE_EXCEPTIONS];
+    if (assembly->machine == PE_MACHINE_X86_64)
+        module->assembly = (struct pe_unwind_module){{&pe_unwind_methods, module->unwind.id, 0},
+                                                     assembly_bytes_at,
+                                                     table.start,
+                                                     table.end - table.start};
+}
 
 static void free_texts(struct code_module *module)
 {
@@ -121,6 +138,8 @@ static struct code_module *open_module(struct modules *modules, const struct map
     module->tables.image = module->image;
     module->unwind.methods = &image_methods;
     module->unwind.entry = image_entry(module->image);
+    if (image_assembly(module->image))
+        use_assembly(module, image_assembly(module->image));
     return module;
 }
 

@@ -7,12 +7,15 @@
 #include "os/process.h"
 #include "os/process_roots.h"
 #include "profile/profile.h"
-#include "unwind/module.h"
+#include "unwind/pe_unwind.h"
 
 #include <stdatomic.h>
 
 struct code_module {
-    struct unwind_module unwind; // first, so that the walker's pointer is also this one
+    union { // first, so that the walker's pointer is also this one
+        struct unwind_module unwind;
+        struct pe_unwind_module assembly; // for .NET's, on x86-64
+    };
 
     // These never change, so any thread may read them.
     char *path;

@@ -3,6 +3,7 @@
 #include "base/clone_suffix.h"
 #include "binary/compression.h"
 #include "symbol/demangle.h"
+#include "symbol/managed_methods.h"
 #include "symbol/range_table.h"
 #include "symbol/text_cache.h"
 
@@ -24,6 +25,7 @@ struct symbol_table {
     const struct image *image;
     struct image *mini_debug_info;
     struct frame_tables *frames;
+    struct managed_methods *managed; // in place of all else, or NULL
     struct elf_symbols sources[SOURCE_COUNT];
     // A range's value is its index in its source, times SOURCE_COUNT, plus the source.
     range_table functions;
@@ -80,6 +82,7 @@ struct symbol_table *symbol_table_create(const struct image *image, const struct
     struct symbol_table *table = NEW(struct symbol_table);
     table->image = image;
     table->frames = frames;
+    table->managed = image_assembly(image) ? managed_methods_create(image_assembly(image)) : NULL;
     const struct image *holder = debug_file && elf_symbols_static(debug_file).count ? debug_file : image;
     if (!elf_symbols_static(holder).count) {
         table->mini_debug_info = image_open_mini_debug_info(image);
@@ -100,6 +103,7 @@ void symbol_table_destroy(struct symbol_table *table)
 {
     if (!table)
         return;
+    managed_methods_destroy(table->managed);
     image_destroy(table->mini_debug_info);
     VECTOR_FREE(&table->functions);
     VECTOR_FREE(&table->labels);
@@ -182,6 +186,8 @@ static const struct range *find_label(struct symbol_table *table, uint64_t addre
 
 const char *symbol_table_find(struct symbol_table *table, uint64_t address, const char *favourite)
 {
+    if (table->managed)
+        return managed_methods_name(table->managed, (uint32_t)address);
     const struct range *range = range_table_find(&table->functions, address);
     if (!range)
         range = find_label(table, address);
@@ -199,6 +205,8 @@ const char *symbol_table_find_indirect(struct symbol_table *table, uint64_t addr
 
 uint64_t symbol_table_unnamed_start(struct symbol_table *table, uint64_t address)
 {
+    if (table->managed)
+        return managed_methods_bounds(table->managed, (uint32_t)address).start;
     struct cfi_range frame;
     if (frame_tables_find(table->frames, address, &frame))
         return frame.start;
@@ -223,6 +231,12 @@ static uint64_t next_start(const range_table *ranges, uint64_t address)
 
 void symbol_table_bounds(struct symbol_table *table, uint64_t address, uint64_t *start, uint64_t *end)
 {
+    if (table->managed) {
+        struct pe_range method = managed_methods_bounds(table->managed, (uint32_t)address);
+        *start = method.start;
+        *end = method.end;
+        return;
+    }
     const struct range *function = range_table_find(&table->functions, address);
     if (function) {
         *start = function->start;
@@ -336,6 +350,8 @@ static const char *public_symbol(struct symbol_table *table, const char *symbol)
 
 const char *symbol_table_name(struct symbol_table *table, const char *symbol)
 {
+    if (table->managed)
+        return symbol;
     const char *name = text_cache_find(&table->names, symbol);
     if (name)
         return name;

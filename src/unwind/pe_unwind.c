@@ -17,6 +17,7 @@ enum operation {
     SAVE_VECTOR = 8,
     SAVE_VECTOR_FAR,
     MACHINE_FRAME,
+    SET_FRAME_REGISTER_FAR, // only in .NET's images for Linux
 };
 
 // By the number that instructions and unwind codes use.
@@ -30,7 +31,8 @@ struct function_entry {
 struct layout {
     int64_t height;
     int64_t base; // what saved registers count from: the height at which the frame register was set, or 0
-    uint8_t frame_register, frame_offset;
+    int64_t frame_offset;
+    uint8_t frame_register;
     bool has_frame_register, has_machine_frame;
     struct slot {
         enum { KEPT, PUSHED, SAVED } kind;
@@ -83,15 +85,15 @@ static bool find_entry(struct unwind_module *module, uint64_t offset, struct fun
 // Returns false if the operation is not known.
 static bool read_operand(struct cursor *codes, uint8_t operation, uint8_t detail, int64_t *operand)
 {
-    bool is_far =
-        operation == SAVE_FAR || operation == SAVE_VECTOR_FAR || (operation == ALLOCATE_LARGE && detail);
+    bool is_far = operation == SAVE_FAR || operation == SAVE_VECTOR_FAR ||
+                  operation == SET_FRAME_REGISTER_FAR || (operation == ALLOCATE_LARGE && detail);
     if (is_far)
         *operand = cursor_u32(codes);
     else if (operation == SAVE || operation == SAVE_VECTOR || operation == ALLOCATE_LARGE)
         *operand = (int64_t)cursor_u16(codes) * WORD;
     else
         *operand = (int64_t)(detail + 1) * WORD;
-    return !codes->failed && operation <= MACHINE_FRAME && operation != EPILOGUE + 1;
+    return !codes->failed && operation <= SET_FRAME_REGISTER_FAR && operation != EPILOGUE + 1;
 }
 
 // The codes are in the reverse order of their instructions. `progress` is how much of the function has run.
@@ -112,10 +114,10 @@ static bool undo_codes(struct cursor codes, uint8_t version, uint8_t frame, uint
             layout->height += operand;
         } else if (operation == SAVE || operation == SAVE_FAR) {
             layout->slots[detail] = (struct slot){SAVED, operand};
-        } else if (operation == SET_FRAME_REGISTER) {
+        } else if (operation == SET_FRAME_REGISTER || operation == SET_FRAME_REGISTER_FAR) {
             layout->has_frame_register = true;
             layout->frame_register = frame & 15;
-            layout->frame_offset = frame & 0xf0;
+            layout->frame_offset = operation == SET_FRAME_REGISTER ? frame & 0xf0 : operand * 16;
             layout->base = layout->height;
         } else if (operation == MACHINE_FRAME) {
             layout->has_machine_frame = true;
