@@ -26,7 +26,7 @@ set(left_out
     "symbol/(debug_info|dwarf_.*|kernel_lookup)")
 
 set(sources ${core_sources})
-foreach(pattern ${left_out} "(os|ingest|record)/[^/]*" "[^/]*/[^/]*_(linux|posix|windows)")
+foreach(pattern ${left_out} "(os|ingest|runtimes|record)/[^/]*" "[^/]*/[^/]*_(linux|posix|windows)")
   list(FILTER sources EXCLUDE REGEX "/src/${pattern}\\.c$")
 endforeach()
 list(FILTER core_sources INCLUDE REGEX "_windows\\.c$")

@@ -117,7 +117,10 @@ struct error *record_plan_read(const struct arguments *arguments, struct record_
                                     arguments_has(arguments, OPTION_ZONES_IN_SANDBOX)),
                    "--zone-stacks"));
     TRY(embedding_from_arguments(arguments, &request->embedding));
-    return read_target(arguments, &plan->target);
+    TRY(read_target(arguments, &plan->target));
+    request->runtimes.is_off = arguments_has(arguments, OPTION_NO_RUNTIMES);
+    request->runtimes.is_wide = target_is_wide(&plan->target);
+    return NULL;
 }
 
 struct error *record_check(const struct arguments *arguments)

@@ -106,6 +106,8 @@ void ingest_fork(struct ingest *ingest, struct event_origin origin, uint32_t par
     }
     struct task_thread *child = tasks_add_thread(&ingest->tasks, process, origin.tid, parent->name);
     waits_note_birth(ingest, child, origin.time, parent->number);
+    if (process != parent->process && parent->process->watched)
+        ingest->tasks.watcher->fork(ingest->tasks.watcher, process, origin.time, parent->process);
 }
 
 void ingest_keep_file_arguments(struct ingest *ingest)
@@ -190,6 +192,8 @@ void ingest_map(struct ingest *ingest, struct event_origin origin, const struct 
         (first < process->space.count && process->space.items[first].start < placed.end))
         process->code_stamp = 0;
     address_space_add(&process->space, placed);
+    if (ingest->tasks.watcher)
+        ingest->tasks.watcher->map(ingest->tasks.watcher, process, origin.time, &placed);
     if (process->lacks_files && !process->has_run)
         read_file_arguments(ingest, process);
 }

@@ -34,6 +34,8 @@ struct code_module {
     struct file_root *root; // that the key names
     size_t users;           // mappings
     int64_t idle_since;
+
+    uint8_t watcher_mark; // the process watcher's own; 0 at first
 };
 
 typedef VECTOR(struct code_module *) module_vector;

@@ -160,6 +160,8 @@ void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread)
     free(thread);
     if (--process->thread_count)
         return;
+    if (process->watched)
+        tasks->watcher->end(tasks->watcher, process);
     if (tasks_find_process(tasks, process->pid) == process)
         table_remove(&tasks->processes, process->pid);
     VECTOR_PUSH(&tasks->process_numbers.ended, process->number);

@@ -21,6 +21,7 @@ struct task_process {
     struct memory_track memory;
     int64_t heap_time; // of its heap's latest event, or 0
     bool owes_hello;   // from its exec until the heap's library is heard from
+    void *watched;     // the process watcher's own
 };
 
 struct task_thread {
@@ -56,12 +57,22 @@ struct number_pool {
     u32_vector ended, resting, unused;
 };
 
+// Hears of the code in each process. Only a process with something in `watched` is heard to fork or end.
+struct process_watcher {
+    void (*map)(struct process_watcher *watcher, struct task_process *process, int64_t time,
+                const struct unwind_mapping *mapping);
+    void (*fork)(struct process_watcher *watcher, struct task_process *child, int64_t time,
+                 const struct task_process *parent);
+    void (*end)(struct process_watcher *watcher, struct task_process *process);
+};
+
 // Zero but for `batch` is an empty set.
 struct tasks {
     struct batch *batch;
     struct task_table processes, threads;
     struct number_pool process_numbers, thread_numbers;
     uint64_t losses;
+    struct process_watcher *watcher; // or NULL
 };
 
 struct task_process *tasks_find_process(const struct tasks *tasks, uint32_t pid);

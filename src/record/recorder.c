@@ -21,6 +21,7 @@
 struct recorder {
     struct sampler *sampler;
     struct clients *clients;
+    struct runtimes *runtimes;
     pthread_t thread;
     bool is_running, has_last_batch;
     int stop_fd, batch_fd;
@@ -64,6 +65,7 @@ static void *run(void *context)
         int64_t now = clock_now();
         int64_t pause = sampler->kind->read(sampler, now);
         ingest_attend(sampler->ingest, now);
+        runtimes_attend(recorder->runtimes, now);
         int64_t client_pause = clients_attend(recorder->clients, now, MIN(pause, CLIENT_TURN));
         pause = MIN(pause, client_pause);
         if (now >= batch_time || clients_have_plenty(recorder->clients)) {
@@ -85,15 +87,18 @@ static void *run(void *context)
     clients_finish(recorder->clients);
     ingest_finish_zones(sampler->ingest, stopped);
     ingest_attend(sampler->ingest, clock_now());
+    runtimes_finish(recorder->runtimes);
     ingest_finish(sampler->ingest);
     return NULL;
 }
 
-struct error *recorder_create(struct sampler *sampler, struct clients *clients, struct recorder **out)
+struct error *recorder_create(struct sampler *sampler, struct clients *clients,
+                              const struct runtime_request *runtimes, struct recorder **out)
 {
     struct recorder *recorder = NEW(struct recorder);
     recorder->sampler = sampler;
     recorder->clients = clients;
+    recorder->runtimes = runtimes_create(sampler->ingest, runtimes);
     recorder->stop_fd = eventfd(0, EFD_CLOEXEC);
     recorder->batch_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int failure = recorder->stop_fd < 0 || recorder->batch_fd < 0
@@ -151,6 +156,7 @@ void recorder_destroy(struct recorder *recorder)
     if (!recorder)
         return;
     recorder_stop(recorder);
+    runtimes_destroy(recorder->runtimes);
     recorder->sampler->kind->close(recorder->sampler);
     batch_free(&recorder->mailbox);
     if (recorder->stop_fd >= 0)

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "record/sampler.h"
+#include "runtimes/runtimes.h"
 
 struct clients;
 struct recorder;
 
 // Takes `sampler`, also on failure. `clients` are those of its ingest.
 MUST_USE struct error *recorder_create(struct sampler *sampler, struct clients *clients,
-                                       struct recorder **out);
+                                       const struct runtime_request *runtimes, struct recorder **out);
 // Destroys the modules that batches point to. Accepts NULL.
 void recorder_destroy(struct recorder *recorder);
 

@@ -73,7 +73,7 @@ struct error *recording_create(const struct recording_request *request, struct r
     const struct record_target *target = request->sampling.target;
     struct clients *clients = clients_create(sampler->ingest, request->clients,
                                              target->kind == TARGET_PROCESSES ? &target->pids : NULL);
-    struct error *error = recorder_create(sampler, clients, &recording->recorder);
+    struct error *error = recorder_create(sampler, clients, &request->runtimes, &recording->recorder);
     if (!error)
         error = namer_create(profile, &recording->lock, request->symbol_paths, &recording->namer);
     if (error) {

@@ -11,6 +11,7 @@
 #include "code/embedding.h"
 #include "os/debuginfod.h"
 #include "record/sampler.h"
+#include "runtimes/runtimes.h"
 
 struct client_plan;
 struct recording;
@@ -18,6 +19,7 @@ struct recording;
 struct recording_request {
     const char *recorder; // NULL takes the best that works
     struct sampler_request sampling;
+    struct runtime_request runtimes; // borrowed in place
     const text_vector *symbol_paths; // borrowed
     struct client_plan *clients;     // borrowed
     char *const *command;
