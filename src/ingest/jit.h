@@ -10,10 +10,11 @@
 
 struct code_module;
 struct ingest;
+struct location;
 struct task_process;
 
 // The generated code of one program in one process. Exec starts afresh, and a forked child has what its
-// parent had. That is all the executable memory that is not an ELF file's: anonymous, memfd, .NET's images.
+// parent had. That is all the executable memory that is not an ELF file's: anonymous, or a memfd's.
 struct jit_process;
 
 // On the recorder's thread only. Returns a reference, which stays good after the process has ended.
@@ -30,6 +31,9 @@ void jit_announce(struct jit_process *process, const struct jit_code *code);
 void jit_move(struct jit_process *process, int64_t time, uint64_t from, uint64_t to);
 // Nothing is there from `time` on.
 void jit_withdraw(struct jit_process *process, int64_t time, uint64_t start, uint64_t size);
+
+// What to call the code that nothing names, in place of [generated code]. `name` is static, or NULL.
+void jit_name_the_rest(struct jit_process *process, const char *name);
 
 // A source whose news lags should hold a promise. Samples then wait, for up to half a second, until it has
 // told all that happened before them. Without one, late news of a reused address can only put the samples
@@ -58,6 +62,9 @@ uint32_t jit_reserve_label(struct jit_process *process);
 void jit_name_label(struct jit_process *process, uint32_t label, const struct symbol_place *places,
                     size_t count);
 
+// For a stack that is put together outside the walker, on the recorder's thread while the process lives.
+struct location jit_label_location(struct jit_process *process, uint32_t label);
+
 enum { JIT_MOST_LABELS = 64 };
 
 // One frame of a walk. It may be of a sample, or of a live stack that is read for joining or for a wait.
@@ -75,6 +82,7 @@ struct jit_frame {
     uint32_t labels[JIT_MOST_LABELS];
     size_t label_count;
     bool keeps_own;
+    bool is_hidden;             // it is walked, but not shown
     struct unwind_state caller; // pc, sp and fp, for JIT_STEPPED; `made_call` is already true
 };
 

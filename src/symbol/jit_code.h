@@ -28,6 +28,8 @@ struct jit_code {
     const char *file; // or NULL
     uint32_t line;    // or 0
 
+    const char *module; // the path or name of what it was compiled from, such as an assembly; or NULL
+
     // The rest is optional. A place without a function is in the code's own.
     const struct jit_line *lines;
     size_t line_count;
