@@ -58,6 +58,7 @@ RECORDING: dict[str, Section] = {
     "heap": heap.measure,
     "zones": zone_client.measure,
 }
+RUNTIMES: dict[str, Section] = {}  # together, the section `runtimes`
 READING: dict[str, Section] = {
     "flame": reading.flame,
     "report": reading.report,
@@ -79,13 +80,13 @@ READING: dict[str, Section] = {
     "speedscope": viewing.beside_speedscope,
     "zone-viewer": zone_viewing.measure,
 }
-SECTIONS = RECORDING | READING | {"memory": cost.memory, "flight": cost.flight_memory}
+SECTIONS = RECORDING | RUNTIMES | READING | {"memory": cost.memory, "flight": cost.flight_memory}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)"
+        "sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}, runtimes (default: all)"
     )
     parser.add_argument(
         "--quick", action="store_true", help="small inputs and one round: a check, not a result"
@@ -97,6 +98,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
     arguments = parser.parse_args()
+    arguments.sections = [
+        name for word in arguments.sections for name in (RUNTIMES if word == "runtimes" else [word])
+    ]
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no section {', '.join(sorted(unknown))}; the sections are {', '.join(SECTIONS)}")
     if arguments.rounds is not None and arguments.rounds < 1:
