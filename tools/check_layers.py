@@ -7,7 +7,7 @@ from pathlib import Path
 
 # A layer may include only itself and those before it.
 LAYERS = """base unwind profile query bench json api binary symbol
-            os ingest code runtimes record import export serve cli""".split()
+            provider os ingest code runtimes record import export serve cli""".split()
 
 STANDARD_C = {
     f"{name}.h"

@@ -76,7 +76,7 @@ void print_trust(const struct sheet *sheet, const struct profile *profile, const
                        quality_meanings[quality].marker, estimate_reasons[quality]);
             label = "";
         }
-    if (profile->lost && !profile_is_from_etw(profile))
+    if (profile->lost && !profile_is_from_providers(profile))
         sheet_line(sheet, "Lost", STYLE_YELLOW,
                    "%s sample%s in the whole run; a lower rate (-F)%s loses fewer",
                    figure_count((double)profile->lost).text, plural((double)profile->lost),

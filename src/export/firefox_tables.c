@@ -1,6 +1,6 @@
 #include "export/firefox_tables.h"
 
-#include "import/numbering.h"
+#include "base/numbering.h"
 
 struct firefox_tables {
     struct story *story;

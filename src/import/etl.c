@@ -6,7 +6,9 @@
 #include "import/etl_events.h"
 #include "import/etl_samples.h"
 #include "import/etl_waits.h"
+#include "import/timed_run.h"
 #include "ingest/pe_names.h"
+#include "profile/event_measure.h"
 
 #define ROLE(role) (1U << (role))
 #define SAMPLING_ROLES (ROLE(ETL_INTERVAL) | ROLE(ETL_TIMER_SAMPLE) | ROLE(ETL_COUNTER_SAMPLE))
@@ -144,13 +146,13 @@ static void conclude(struct reader *reader)
 {
     struct profile *profile = reader->run.profile;
     etl_describe(profile, &reader->trace);
-    etl_set_count(profile, "timer ticks", reader->trace.counts[ETL_TIMER_SAMPLE]);
-    etl_set_count(profile, "idle ticks", reader->samples.idle);
-    etl_set_count(profile, "idle in DPC", reader->samples.idle_in_interrupts);
-    etl_set_count(profile, "switches", reader->waits.switches);
-    etl_set_count(profile, "wake-ups", reader->waits.wakes);
-    etl_set_count(profile, "PDB ids", reader->images.pdb_records);
-    etl_set_count(profile, "raw events", reader->events.raw);
+    profile_set_count(profile, "timer ticks", reader->trace.counts[ETL_TIMER_SAMPLE]);
+    profile_set_count(profile, "idle ticks", reader->samples.idle);
+    profile_set_count(profile, "idle in DPC", reader->samples.idle_in_interrupts);
+    profile_set_count(profile, "switches", reader->waits.switches);
+    profile_set_count(profile, "wake-ups", reader->waits.wakes);
+    profile_set_count(profile, "PDB ids", reader->images.pdb_records);
+    profile_set_count(profile, "raw events", reader->events.raw);
     etl_stacks_explain(&reader->stacks);
     etl_waits_finish(&reader->waits);
     etl_events_finish(&reader->events);
@@ -185,7 +187,8 @@ struct error *etl_read(struct input *input, const struct import_options *options
     reader.images.tasks = &reader.tasks;
     reader.stacks = (struct etl_stacks){.images = &reader.images, .methods = &reader.methods};
     reader.samples.stacks = reader.waits.stacks = reader.events.stacks = &reader.stacks;
-    reader.events.zones.run = &reader.run;
+    reader.events.zones =
+        (struct event_zones){reader.run.profile, timed_run_take_zone, .context = &reader.run};
 
     TRY(etl_trace_open(&reader.trace, input, options, profile));
     fill_profile(&reader);

@@ -1,17 +1,10 @@
 #include "import/etl_description.h"
 
-#include "import/windows_values.h"
 #include "profile/builder.h"
 #include "profile/event_measure.h"
+#include "provider/windows_values.h"
 
 #include <inttypes.h>
-
-void etl_set_count(struct profile *profile, const char *key, uint64_t count)
-{
-    AUTO_FREE char *number = text_format("%" PRIu64, count);
-    if (count)
-        profile_set_fact(profile, key, number);
-}
 
 static void set_text(struct profile *profile, const char *key, byte_buffer *text)
 {
@@ -65,11 +58,11 @@ void etl_describe(struct profile *profile, const struct etl_trace *trace)
         after_loss += file->buffers_after_loss;
         note_damage(profile, file, trace->files.count == 1 ? "The trace" : file->name);
     }
-    etl_set_count(profile, "records", records);
-    etl_set_count(profile, "buffers", buffers);
-    etl_set_count(profile, "compressed", compressed);
-    etl_set_count(profile, "lost events", lost_events);
-    etl_set_count(profile, "lost buffers", lost_buffers);
+    profile_set_count(profile, "records", records);
+    profile_set_count(profile, "buffers", buffers);
+    profile_set_count(profile, "compressed", compressed);
+    profile_set_count(profile, "lost events", lost_events);
+    profile_set_count(profile, "lost buffers", lost_buffers);
 
     const char *advice =
         "Larger buffers lose less: --buffer for 'wick record', -BufferSizeMB for PerfView, -BufferSize and "

@@ -5,5 +5,3 @@
 
 // Sets the profile's facts and `lost`, and adds notes.
 void etl_describe(struct profile *profile, const struct etl_trace *trace);
-// Sets a fact that is a number, unless it is 0.
-void etl_set_count(struct profile *profile, const char *key, uint64_t count);

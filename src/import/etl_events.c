@@ -1,7 +1,8 @@
 #include "import/etl_events.h"
 
 #include "import/etl_layouts.h"
-#include "import/windows_values.h"
+#include "profile/builder.h"
+#include "provider/windows_values.h"
 
 #include <inttypes.h>
 
@@ -55,7 +56,7 @@ static bool decode(struct etl_events *events, const struct etl_record *record, s
     event->type = is_decoded ? kind->type : etl_raw_type(&events->schemas, kind, record);
     event->values = (struct bytes){values->items + start, values->count - start};
     if (!is_decoded)
-        etl_put_raw_values(record, values);
+        event_put_raw_values(record->version, record->opcode, record->payload, values);
     else if (kind->has_file_key)
         put_file_name(events, event, values);
     event->values = (struct bytes){values->items + start, values->count - start};
@@ -95,20 +96,6 @@ static void add_managed_stack(struct etl_events *events, const struct etl_record
     owner->stack = etl_managed_stack(events->stacks, thread, record->time,
                                      etl_addresses_left(&fields, record->pointer_size));
     owner->quality = QUALITY_UNGRADED;
-}
-
-// An activity's id pairs a start and a stop across threads; without one, the thread does.
-static void pair(struct etl_events *events, const struct etl_record *record,
-                 const struct etl_event_kind *kind, const struct provider_event *event)
-{
-    static const uint8_t none[GUID_SIZE];
-    bool has_activity = record->activity && !guid_equals(record->activity, none);
-    struct zone_identity identity = {kind->zone, has_activity ? hash_bytes_64(record->activity, GUID_SIZE, 0)
-                                                              : event->thread};
-    if (kind->schema.edge == EDGE_START)
-        event_zones_start(&events->zones, event, identity, REACH_THREAD, 0);
-    else if (!event_zones_stop(&events->zones, event, identity))
-        event_zones_stop_only(&events->zones, event, kind->zone);
 }
 
 static void move_focus(struct etl_events *events, struct provider_event event, uint32_t life)
@@ -191,7 +178,7 @@ void etl_events_add(struct etl_events *events, const struct etl_record *record)
     if (!is_decoded || record->header == ETL_KERNEL || dotnet_interpret(&events->zones, kind->dotnet, &event))
         return;
     if (kind->zone && event.thread)
-        pair(events, record, kind, &event);
+        event_zones_pair(&events->zones, &event, kind->zone, kind->schema.edge, record->activity);
     if (!kind->dotnet)
         follow_user(events, kind, &event);
 }
@@ -199,11 +186,7 @@ void etl_events_add(struct etl_events *events, const struct etl_record *record)
 void etl_events_finish(struct etl_events *events)
 {
     event_zones_finish(&events->zones);
-    if (events->misfits)
-        profile_add_note(tasks_of(events)->profile,
-                         "Events that do not fit their provider's description: %" PRIu64
-                         ". They are kept as bytes.",
-                         events->misfits);
+    event_note_misfits(tasks_of(events)->profile, events->misfits);
 }
 
 void etl_events_free(struct etl_events *events)

@@ -4,7 +4,8 @@
 #include "import/etl_schemas.h"
 #include "import/etl_stacks.h"
 
-// Zero, but for the stacks, the schemas' profile and the zones' run, is empty. It borrows from the records.
+// Zero, but for the stacks, the schemas' profile and what the zones need, is empty. It borrows from the
+// records.
 struct etl_events {
     struct etl_stacks *stacks;
     struct etl_schemas schemas;

@@ -2,8 +2,8 @@
 
 #include "base/radix.h"
 #include "import/json_values.h"
-#include "import/windows_values.h"
 #include "profile/pe_module.h"
+#include "provider/windows_values.h"
 
 #include <strings.h>
 

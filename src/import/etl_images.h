@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/etl_tasks.h"
-#include "import/timed_ranges.h"
+#include "provider/timed_ranges.h"
 
 struct etl_image {
     struct bytes path; // in UTF-16

@@ -1,7 +1,7 @@
 #include "import/etl_layouts.h"
 
-#include "import/windows_values.h"
 #include "profile/builder.h"
+#include "provider/windows_values.h"
 
 #define TRANSFER                                                                            \
     "DiskNumber:u32 IrpFlags:x32 TransferSize:u32 :u32 ByteOffset:u64 FileKey:ptr Irp:ptr " \

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/etl_record.h"
-#include "import/event_descriptions.h"
+#include "provider/event_descriptions.h"
 
 #define ETL_KERNEL_PROVIDER "Kernel"
 #define ETL_WINDOW_PROVIDER "Microsoft-Windows-Win32k"

@@ -1,6 +1,6 @@
 #include "import/etl_record.h"
 
-#include "import/dotnet_methods.h"
+#include "provider/dotnet_methods.h"
 
 enum { MARKER = 0xc0, WPP_MARKER = 0x90, KIND_COUNT = 0x16 };
 

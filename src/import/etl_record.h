@@ -1,7 +1,7 @@
 // One record of an ETL file: its several kinds of header, and what it is to the reader.
 #pragma once
 
-#include "import/windows_values.h"
+#include "provider/windows_values.h"
 
 #define ETL_NO_ID UINT32_MAX
 // The kernel's records are known by a group and an opcode.

@@ -1,7 +1,7 @@
 #include "import/etl_samples.h"
 
-#include "import/windows_values.h"
 #include "profile/builder.h"
+#include "provider/windows_values.h"
 
 enum { TIMER = 0, MOST_SOURCES = 1024, SET_INTERVAL = 72, END_OF_SAMPLING = 74, NO_PERIOD_YET = -1 };
 enum { TIMER_UNIT = 100, USUAL_TIMER_INTERVAL = MILLISECOND / TIMER_UNIT };

@@ -1,7 +1,8 @@
 #include "import/etl_schemas.h"
 
 #include "import/etl_layouts.h"
-#include "import/windows_values.h"
+#include "profile/builder.h"
+#include "provider/windows_values.h"
 
 static uint64_t provider_key(const uint8_t *guid)
 {
@@ -198,21 +199,7 @@ event_type_id etl_raw_type(struct etl_schemas *schemas, struct etl_event_kind *k
                                  ? text_format("0x%02x/%u", record->id >> 8, record->opcode)
                                  : text_format("%u", record->id);
     named.task = named.task ? named.task : profile_add_text(profile, number);
-    struct event_field fields[] = {{profile_add_text(profile, "version"), FIELD_UNSIGNED},
-                                   {profile_add_text(profile, "opcode"), FIELD_UNSIGNED},
-                                   {profile_add_text(profile, "size"), FIELD_UNSIGNED},
-                                   {profile_add_text(profile, "data"), FIELD_TEXT}};
-    return kind->raw_type = profile_add_event_type(profile, event_schema_name(profile, &named),
-                                                   EVENT_TRACEPOINT, fields, COUNT_OF(fields));
-}
-
-void etl_put_raw_values(const struct etl_record *record, byte_buffer *values)
-{
-    field_put_number(values, FIELD_UNSIGNED, record->version);
-    field_put_number(values, FIELD_UNSIGNED, record->opcode);
-    field_put_number(values, FIELD_UNSIGNED, record->payload.size);
-    put_shown_bytes(values, record->payload);
-    VECTOR_PUSH(values, 0);
+    return kind->raw_type = event_schema_raw_type(profile, &named);
 }
 
 void etl_schemas_free(struct etl_schemas *schemas)

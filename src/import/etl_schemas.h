@@ -2,8 +2,8 @@
 // the trace holds, or among those that wick knows.
 #pragma once
 
-#include "import/dotnet_events.h"
 #include "import/etl_record.h"
+#include "provider/dotnet_events.h"
 
 // The field of the kernel's events that stands for a file, and the one that is added for its name.
 #define ETL_FILE_KEY "FileKey"
@@ -43,8 +43,7 @@ struct etl_schemas {
 void etl_schemas_learn(struct etl_schemas *schemas, const struct etl_record *record);
 // The pointer lasts until the next call.
 struct etl_event_kind *etl_kind_of(struct etl_schemas *schemas, const struct etl_record *record);
-// The type for an event of that kind that is kept as bytes, and its values.
+// The type for an event of that kind that is kept as bytes.
 event_type_id etl_raw_type(struct etl_schemas *schemas, struct etl_event_kind *kind,
                            const struct etl_record *record);
-void etl_put_raw_values(const struct etl_record *record, byte_buffer *values);
 void etl_schemas_free(struct etl_schemas *schemas);

@@ -2,8 +2,8 @@
 // each either spelled out or as a key that is defined later still.
 #pragma once
 
-#include "import/dotnet_methods.h"
 #include "import/etl_images.h"
+#include "provider/dotnet_methods.h"
 
 // Innermost first.
 struct etl_addresses {

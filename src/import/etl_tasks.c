@@ -1,7 +1,7 @@
 #include "import/etl_tasks.h"
 
-#include "import/windows_values.h"
 #include "profile/builder.h"
+#include "provider/windows_values.h"
 
 enum { SYSTEM_PID = 4 };
 

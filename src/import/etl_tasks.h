@@ -2,8 +2,8 @@
 // own. The trace is gone through twice, to learn and to ask, each time in the order of time.
 #pragma once
 
+#include "base/numbering.h"
 #include "import/etl_record.h"
-#include "import/numbering.h"
 #include "profile/profile.h"
 
 struct etl_life {

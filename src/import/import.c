@@ -5,6 +5,7 @@
 #include "import/etl.h"
 #include "import/folded.h"
 #include "import/json_import.h"
+#include "import/nettrace_file.h"
 #include "import/page.h"
 #include "import/perf_data.h"
 #include "import/perf_script.h"
@@ -33,6 +34,7 @@ static const struct import_format binary_formats[] = {
     {".wick", file_is_wick, wick_read},
     {"perf.data", perf_data_recognise, perf_data_read},
     {"ETL", etl_recognise, etl_read},
+    {".nettrace", nettrace_recognise, nettrace_read},
     {"gperftools CPU profiles", pprof_cpu_recognise, pprof_cpu_read},
     {"pprof", pprof_recognise, pprof_read}, // it has no signature, so it stays last
     {0},

@@ -61,17 +61,6 @@ frame_id add_named_frame(struct profile *profile, struct named_frame frame)
     return profile_add_frame(profile, (struct frame){.site = profile_add_site(profile, site)});
 }
 
-string_id module_name_of(struct profile *profile, string_id path)
-{
-    const char *text = profile_text(profile, path);
-    size_t end = strstr(text, "://") ? strcspn(text, "?#") : strlen(text), start;
-    while (end && text[end - 1] == '/')
-        end--;
-    for (start = end; start && text[start - 1] != '/' && text[start - 1] != '\\';)
-        start--;
-    return start < end ? profile_add_string(profile, text + start, end - start) : path;
-}
-
 module_id add_module_at(struct profile *profile, string_id path)
 {
     return path ? profile_add_module(profile, (struct module){module_name_of(profile, path), .path = path})

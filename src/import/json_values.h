@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "profile/builder.h"
+#include "profile/module_name.h"
 #include "json/reader.h"
 
 // Stops at a zero byte, and at the longest name that a profile holds. Null gives the empty string.
@@ -75,8 +76,6 @@ frame_id add_named_frame(struct profile *profile, struct named_frame frame);
 // The same for JavaScript: the script is the module too, and a function without a name gets one from its
 // place.
 frame_id add_script_frame(struct profile *profile, struct named_frame frame, uint32_t first_line);
-// The last part of a path or URL.
-string_id module_name_of(struct profile *profile, string_id path);
 // No path gives no module.
 module_id add_module_at(struct profile *profile, string_id path);
 

@@ -106,6 +106,21 @@ void timed_run_mark(struct timed_run *run, struct loose_mark mark, int64_t time,
     VECTOR_PUSH(&run->marks, mark);
 }
 
+void timed_run_take_zone(void *context, const struct found_zone *zone)
+{
+    struct timed_run *run = context;
+    if (!zone->may_overlap) {
+        timed_run_add_zone(run, zone->thread, zone->start, zone->end, zone->site, zone->text);
+        return;
+    }
+    uint64_t key = ~(uint64_t)run->marks.count; // the run's own keys count upwards
+    timed_run_mark(run, (struct loose_mark){.key = key, zone->site, .thread = zone->thread}, zone->start,
+                   zone->text);
+    if (zone->end != NEVER_ENDED)
+        timed_run_mark(run, (struct loose_mark){.key = key, .thread = zone->thread}, zone->end,
+                       (struct bytes){0});
+}
+
 // The keys of events with one name may differ, and a type's fields may not, so they share one field.
 void timed_run_add_event(struct timed_run *run, thread_id thread, int64_t time, string_id name,
                          stack_id stack, struct bytes text)

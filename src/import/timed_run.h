@@ -4,9 +4,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/numbering.h"
 #include "import/json_values.h"
-#include "import/numbering.h"
 #include "profile/zones.h"
+#include "provider/event_zones.h"
 
 #define NEVER_ENDED INT64_MAX
 
@@ -92,6 +93,8 @@ void timed_run_end(struct timed_run *run, thread_id thread, int64_t time, string
 // These are paired by key: within a process if it has the key open, or else across processes. `mark.time` and
 // `mark.text` are set here.
 void timed_run_mark(struct timed_run *run, struct loose_mark mark, int64_t time, struct bytes text);
+// Receives for an `event_zones`, whose context is the run.
+void timed_run_take_zone(void *context, const struct found_zone *zone);
 void timed_run_add_event(struct timed_run *run, thread_id thread, int64_t time, string_id name,
                          stack_id stack, struct bytes text);
 

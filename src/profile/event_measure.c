@@ -98,3 +98,16 @@ bool profile_is_from_etw(const struct profile *profile)
     const char *recorder = profile_fact(profile, "recorder");
     return recorder && strcmp(recorder, ETW_RECORDER) == 0;
 }
+
+bool profile_is_from_providers(const struct profile *profile)
+{
+    const char *recorder = profile_fact(profile, "recorder");
+    return profile_is_from_etw(profile) || (recorder && strcmp(recorder, EVENTPIPE_RECORDER) == 0);
+}
+
+void profile_set_count(struct profile *profile, const char *key, uint64_t count)
+{
+    AUTO_FREE char *number = text_format("%llu", (unsigned long long)count);
+    if (count)
+        profile_set_fact(profile, key, number);
+}

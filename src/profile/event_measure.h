@@ -14,6 +14,11 @@ bool profile_is_from_perf(const struct profile *profile);
 // The same for ETW. Its `lost` counts events of any kind and whole buffers, and a note says so.
 #define ETW_RECORDER "etw"
 bool profile_is_from_etw(const struct profile *profile);
+#define EVENTPIPE_RECORDER "eventpipe"
+// Whether it is from ETW or from a .nettrace file, of which the same holds.
+bool profile_is_from_providers(const struct profile *profile);
+// Sets a fact that counts something in such a source, unless the count is 0.
+void profile_set_count(struct profile *profile, const char *key, uint64_t count);
 
 // `event` is as perf spells it: "cycles:u", "cpu_atom/instructions/". The measure has that
 // name, less the kind of core, the period and the wish for precision, so that the samples of

@@ -24,7 +24,7 @@ const char *query_why_empty(const struct query *query, const struct measure_spec
                "'--measure wall' shows where it waited.";
     if (!profile_fact(profile, "recorder") && profile->zones)
         return "The profile holds no samples. 'wick report --by zone' shows its zones.";
-    if (!profile_fact(profile, "recorder") || profile_is_from_etw(profile))
+    if (!profile_fact(profile, "recorder") || profile_is_from_providers(profile))
         return "The profile holds no samples.";
     if (profile_fact(profile, "only CPUs"))
         return "The profile holds no samples: nothing was seen running on the chosen CPUs.";

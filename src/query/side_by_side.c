@@ -139,7 +139,7 @@ struct side_by_side side_by_side_make(const struct answer *answer, const struct 
     size_up(all.sides.items, answer);
     // Tracepoints come by the hundred, and '--by event' is for those. ETW has some that nobody asked for.
     bool takes_tracepoints =
-        answer->profile->event_types.count <= MOST_SIDES / 2 && !profile_is_from_etw(answer->profile);
+        answer->profile->event_types.count <= MOST_SIDES / 2 && !profile_is_from_providers(answer->profile);
     bool are_sums = profile_is_of_sums(answer->profile);
     VECTOR_EACH (measure, &measures) {
         are_sums |= measure->origin == ROWS_SAMPLES && measure->id >= 0 && !is_sampled(measure);

@@ -31,8 +31,12 @@ enum value_type {
     TYPE_COUNTED_NARROW,
     TYPE_STRUCTURE,
     TYPE_COUNTED_BYTES,
-    TYPE_USER, // the kernel's form of a SID
-    TYPE_REST, // all further bytes
+    TYPE_USER,            // the kernel's form of a SID
+    TYPE_REST,            // all further bytes
+    TYPE_VARIABLE_SIGNED, // seven bits a byte, in zigzag
+    TYPE_VARIABLE_UNSIGNED,
+    TYPE_PLACED,       // a size and a place in the payload; text with SHOW_CHARACTER, else bytes
+    TYPE_PLACED_AFTER, // the same, with the place counted from the field's end
     TYPE_COUNT
 };
 
@@ -85,6 +89,11 @@ event_type_id event_schema_type(struct profile *profile, const struct event_sche
 // payload does not fit the schema.
 bool event_schema_decode(const struct profile *profile, const struct event_schema *schema,
                          struct bytes payload, size_t pointer_size, byte_buffer *values);
+
+// The type for events that have to be kept as bytes, and their values.
+event_type_id event_schema_raw_type(struct profile *profile, const struct event_schema *schema);
+void event_put_raw_values(uint32_t version, uint32_t opcode, struct bytes payload, byte_buffer *values);
+void event_note_misfits(struct profile *profile, uint64_t count);
 
 // Gives all zero if the event has no such field.
 struct field_value event_value_named(const struct profile *profile, event_type_id id, struct bytes values,

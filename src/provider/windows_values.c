@@ -1,4 +1,4 @@
-#include "import/windows_values.h"
+#include "provider/windows_values.h"
 
 #include "profile/builder.h"
 

@@ -1,8 +1,8 @@
 // All but manifests, which are in event_manifest.c.
-#include "import/event_descriptions.h"
+#include "provider/event_descriptions.h"
 
-#include "import/windows_values.h"
 #include "profile/builder.h"
+#include "provider/windows_values.h"
 
 void schema_set_opcode(struct profile *profile, struct event_schema *schema, uint32_t opcode)
 {

@@ -2,7 +2,7 @@
 // What comes from a trace may be unsound, which event_schema_type then finds.
 #pragma once
 
-#include "import/event_schema.h"
+#include "provider/event_schema.h"
 
 // A schema that wick knows. Fields are "Name:type" with blanks between, and padding has no name. "|3" comes
 // before those that version 3 added. "Name:type[Other]" is an array with as many elements as that field says.

@@ -1,7 +1,8 @@
 // What the events of .NET hold. Their names are those that PerfView shows.
-#include "import/dotnet_events.h"
+#include "provider/dotnet_events.h"
 
-#include "import/windows_values.h"
+#include "profile/builder.h"
+#include "provider/windows_values.h"
 
 #define CLR "ClrInstanceID:u16"
 #define METHOD_PLACE \
@@ -136,6 +137,14 @@ enum dotnet_provider dotnet_provider_of(const uint8_t *guid)
 {
     enum dotnet_provider provider = COUNT_OF(providers) - 1;
     while (provider && !guid_equals(guid, providers[provider].guid))
+        provider--;
+    return provider;
+}
+
+enum dotnet_provider dotnet_provider_named(const char *name)
+{
+    enum dotnet_provider provider = COUNT_OF(providers) - 1;
+    while (provider && strcmp(name, providers[provider].name) != 0)
         provider--;
     return provider;
 }

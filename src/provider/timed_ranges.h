@@ -2,7 +2,7 @@
 // comes, when it goes, in a rundown, or in several of these ways. Zero is empty.
 #pragma once
 
-#include "import/numbering.h"
+#include "base/numbering.h"
 
 enum range_news { RANGE_CAME, RANGE_WENT, RANGE_PRESENT };
 

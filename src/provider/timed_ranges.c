@@ -1,4 +1,4 @@
-#include "import/timed_ranges.h"
+#include "provider/timed_ranges.h"
 
 #define ALWAYS INT64_MIN
 #define STILL INT64_MAX

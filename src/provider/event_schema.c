@@ -1,7 +1,7 @@
-#include "import/event_schema.h"
+#include "provider/event_schema.h"
 
-#include "import/windows_values.h"
 #include "profile/builder.h"
+#include "provider/windows_values.h"
 
 #include <inttypes.h>
 
@@ -12,12 +12,20 @@ enum { MOST_VALUES_SIZE = EVENT_MAX_FIELDS_SIZE - 8192 };
 static const struct {
     uint8_t size, kind;
 } integers[TYPE_COUNT] = {
-    [TYPE_I8] = {1, FIELD_SIGNED},         [TYPE_U8] = {1, FIELD_UNSIGNED},
-    [TYPE_I16] = {2, FIELD_SIGNED},        [TYPE_U16] = {2, FIELD_UNSIGNED},
-    [TYPE_I32] = {4, FIELD_SIGNED},        [TYPE_U32] = {4, FIELD_UNSIGNED},
-    [TYPE_I64] = {8, FIELD_SIGNED},        [TYPE_U64] = {8, FIELD_UNSIGNED},
-    [TYPE_BOOLEAN] = {4, FIELD_TEXT},      [TYPE_HEX32] = {4, FIELD_HEXADECIMAL},
-    [TYPE_HEX64] = {8, FIELD_HEXADECIMAL}, [TYPE_POINTER] = {8, FIELD_HEXADECIMAL},
+    [TYPE_I8] = {1, FIELD_SIGNED},
+    [TYPE_U8] = {1, FIELD_UNSIGNED},
+    [TYPE_I16] = {2, FIELD_SIGNED},
+    [TYPE_U16] = {2, FIELD_UNSIGNED},
+    [TYPE_I32] = {4, FIELD_SIGNED},
+    [TYPE_U32] = {4, FIELD_UNSIGNED},
+    [TYPE_I64] = {8, FIELD_SIGNED},
+    [TYPE_U64] = {8, FIELD_UNSIGNED},
+    [TYPE_BOOLEAN] = {4, FIELD_TEXT},
+    [TYPE_HEX32] = {4, FIELD_HEXADECIMAL},
+    [TYPE_HEX64] = {8, FIELD_HEXADECIMAL},
+    [TYPE_POINTER] = {8, FIELD_HEXADECIMAL},
+    [TYPE_VARIABLE_SIGNED] = {8, FIELD_SIGNED},
+    [TYPE_VARIABLE_UNSIGNED] = {8, FIELD_UNSIGNED},
 };
 
 // Of one element.
@@ -139,6 +147,10 @@ static struct bytes take_bytes(struct decoder *decoder, uint64_t size)
 
 static inline uint64_t take_integer(struct decoder *decoder, const struct schema_field *field)
 {
+    if (UNLIKELY(field->type >= TYPE_VARIABLE_SIGNED)) {
+        uint64_t code = cursor_uleb(&decoder->payload);
+        return field->type == TYPE_VARIABLE_SIGNED ? unzigzag(code) : code;
+    }
     size_t size = field->type == TYPE_POINTER ? decoder->pointer_size : integers[field->type].size;
     uint64_t number = cursor_sized(&decoder->payload, size);
     if (size && kind_of(field) == FIELD_SIGNED)
@@ -227,6 +239,20 @@ static void put_text(struct decoder *decoder, const struct schema_field *field)
         buffer_append(decoder->out, text.data, strnlen((const char *)text.data, text.size));
 }
 
+static void put_placed(struct decoder *decoder, const struct schema_field *field)
+{
+    size_t place = cursor_u16(&decoder->payload), size = cursor_u16(&decoder->payload);
+    struct cursor there = decoder->payload;
+    cursor_seek(&there, place + (field->type == TYPE_PLACED_AFTER ? there.position : 0));
+    const uint8_t *start = cursor_take(&there, size);
+    if (!start)
+        decoder->payload.failed = true;
+    else if (field->style == SHOW_CHARACTER)
+        buffer_append(decoder->out, start, strnlen((const char *)start, size));
+    else
+        put_shown_bytes(decoder->out, (struct bytes){start, size});
+}
+
 static void put_field(struct decoder *decoder, const struct schema_field *field);
 
 static void put_structure(struct decoder *decoder, const struct schema_field *structure)
@@ -275,6 +301,9 @@ static void put_element(struct decoder *decoder, const struct schema_field *fiel
         return put_sid(out, cursor_sid(payload));
     case TYPE_USER:
         return put_sid(out, cursor_user(payload, decoder->pointer_size));
+    case TYPE_PLACED:
+    case TYPE_PLACED_AFTER:
+        return put_placed(decoder, field);
     case TYPE_STRUCTURE:
         return put_structure(decoder, field);
     default:
@@ -297,7 +326,7 @@ static void put_field(struct decoder *decoder, const struct schema_field *field)
     buffer_text(out, is_text ? "" : "[");
     for (uint64_t i = 0; i < count && !decoder->payload.failed; i++) {
         size_t before = decoder->payload.position, kept = out->count;
-        if (i == shown && size && field->type != TYPE_POINTER) {
+        if (i == shown && size && field->type != TYPE_POINTER && field->type < TYPE_VARIABLE_SIGNED) {
             cursor_take(&decoder->payload, (count - shown) * size);
             break;
         }
@@ -340,6 +369,34 @@ bool event_schema_decode(const struct profile *profile, const struct event_schem
     }
     values->count = decoder.payload.failed ? start : values->count;
     return !decoder.payload.failed;
+}
+
+event_type_id event_schema_raw_type(struct profile *profile, const struct event_schema *schema)
+{
+    struct event_field fields[] = {{profile_add_text(profile, "version"), FIELD_UNSIGNED},
+                                   {profile_add_text(profile, "opcode"), FIELD_UNSIGNED},
+                                   {profile_add_text(profile, "size"), FIELD_UNSIGNED},
+                                   {profile_add_text(profile, "data"), FIELD_TEXT}};
+    return profile_add_event_type(profile, event_schema_name(profile, schema), EVENT_TRACEPOINT, fields,
+                                  COUNT_OF(fields));
+}
+
+void event_put_raw_values(uint32_t version, uint32_t opcode, struct bytes payload, byte_buffer *values)
+{
+    field_put_number(values, FIELD_UNSIGNED, version);
+    field_put_number(values, FIELD_UNSIGNED, opcode);
+    field_put_number(values, FIELD_UNSIGNED, payload.size);
+    put_shown_bytes(values, payload);
+    VECTOR_PUSH(values, 0);
+}
+
+void event_note_misfits(struct profile *profile, uint64_t count)
+{
+    if (count)
+        profile_add_note(profile,
+                         "Events that do not fit their provider's description: %" PRIu64
+                         ". They are kept as bytes.",
+                         count);
 }
 
 struct field_value event_value_named(const struct profile *profile, event_type_id id, struct bytes values,

@@ -1,12 +1,13 @@
 // The events of the .NET runtime and of BenchmarkDotNet, whichever kind of file they come in.
 #pragma once
 
-#include "import/event_descriptions.h"
-#include "import/event_zones.h"
+#include "provider/event_descriptions.h"
+#include "provider/event_zones.h"
 
 enum dotnet_provider { DOTNET_NONE, DOTNET_RUNTIME, DOTNET_RUNDOWN, DOTNET_BENCHMARK };
 
 enum dotnet_provider dotnet_provider_of(const uint8_t *guid);
+enum dotnet_provider dotnet_provider_named(const char *name);
 // Returns NULL for DOTNET_NONE.
 const char *dotnet_provider_name(enum dotnet_provider provider);
 // As schema_from_layouts, for the events that wick knows without a manifest.

@@ -1,8 +1,9 @@
 // What the events of .NET mean. Later versions of an event only append fields, so these read the first ones.
-#include "import/dotnet_events.h"
+#include "provider/dotnet_events.h"
 
-#include "import/windows_values.h"
+#include "profile/builder.h"
 #include "profile/phase.h"
+#include "provider/windows_values.h"
 
 enum {
     GC_START = 1,
@@ -19,13 +20,13 @@ enum {
 
 static struct zone_identity identity_of(struct event_zones *zones, const char *name, uint64_t key)
 {
-    return (struct zone_identity){profile_add_text(zones->run->profile, name), key};
+    return (struct zone_identity){profile_add_text(zones->profile, name), key};
 }
 
 static void plot(struct event_zones *zones, const struct provider_event *event, const char *name,
                  enum unit unit, double number)
 {
-    struct profile *profile = zones->run->profile;
+    struct profile *profile = zones->profile;
     track_id track = profile_add_track(
         profile, (struct value_track){profile_add_text(profile, name), event->process, unit});
     VECTOR_PUSH(&profile->activity.values, {event->time, number, track});
@@ -35,7 +36,7 @@ static void plot_heap(struct event_zones *zones, const struct provider_event *ev
 {
     double size = 0;
     for (char name[] = "GenerationSize0", *digit = name + strlen(name) - 1; *digit <= '4'; ++*digit)
-        size += (double)event_value_named(zones->run->profile, event->type, event->values, name).number;
+        size += (double)event_value_named(zones->profile, event->type, event->values, name).number;
     plot(zones, event, "GC heap", UNIT_BYTES, size);
 }
 
@@ -60,7 +61,7 @@ static bool interpret_runtime(struct event_zones *zones, const struct provider_e
         bool is_for_gc = reason == FOR_GC || reason == FOR_GC_PREPARATION;
         if (!event_zones_is_open(zones, event, pause))
             event_zones_start(zones, event, pause, REACH_PROCESS,
-                              is_for_gc ? profile_add_text(zones->run->profile, "GC pause") : 0);
+                              is_for_gc ? profile_add_text(zones->profile, "GC pause") : 0);
         return true;
     }
     case RESTARTED: {
@@ -116,7 +117,7 @@ static bool interpret_benchmark(struct event_zones *zones, const struct provider
         buffer_text(&name, BENCHMARK_PREFIX);
         put_utf16(&name, cursor_utf16(&fields));
         name.count = MIN(name.count, ZONE_MAX_NAME_SIZE);
-        event_zones_start(zones, event, identity, REACH_PROCESS, add_buffer(zones->run->profile, &name));
+        event_zones_start(zones, event, identity, REACH_PROCESS, add_buffer(zones->profile, &name));
     }
     return true;
 }

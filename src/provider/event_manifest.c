@@ -1,8 +1,8 @@
 // The manifests that .NET's EventSource writes. They are made by a program, and only the attributes of a few
 // tags matter, so the text is scanned for those.
-#include "import/event_descriptions.h"
+#include "provider/event_descriptions.h"
 
-#include "import/numbering.h"
+#include "base/numbering.h"
 #include "profile/builder.h"
 
 #include <ctype.h>

@@ -1,7 +1,6 @@
-#include "import/event_zones.h"
+#include "provider/event_zones.h"
 
-#include "import/event_schema.h"
-#include "import/windows_values.h"
+#include "provider/windows_values.h"
 
 static uint64_t family_key(const struct provider_event *event, string_id name)
 {
@@ -16,7 +15,7 @@ static uint64_t place_key(const struct provider_event *event, struct zone_identi
 void event_zones_start(struct event_zones *zones, const struct provider_event *event,
                        struct zone_identity identity, enum zone_reach reach, string_id shown)
 {
-    struct profile *profile = zones->run->profile;
+    struct profile *profile = zones->profile;
     struct started_zone zone = {
         event->time,
         reach == REACH_RECORDING ? 0 : event->thread,
@@ -27,7 +26,8 @@ void event_zones_start(struct event_zones *zones, const struct provider_event *e
         .is_open = true};
     zones->text.count = 0;
     event_values_describe(profile, event->type, event->values, &zones->text);
-    zone.text = add_buffer(zones->run->texts, &zones->text);
+    VECTOR_PUSH(&zones->text, 0);
+    zone.text = text_copy((const char *)zones->text.items);
     VECTOR_COVER(&zones->latest, (size_t)zone.place + 1);
     VECTOR_COVER(&zones->families, (size_t)zone.family + 1);
     zone.earlier = zones->latest.items[zone.place];
@@ -53,18 +53,13 @@ bool event_zones_is_open(const struct event_zones *zones, const struct provider_
 static void add_zone(struct event_zones *zones, const struct started_zone *zone, int64_t end,
                      thread_id last_thread)
 {
-    struct timed_run *run = zones->run;
-    struct string string = run->texts->strings.items[zone->text];
-    struct bytes text = {(const uint8_t *)string.text, string.length};
-    if (zone->reach == REACH_THREAD && zone->thread == last_thread) {
-        timed_run_add_zone(run, zone->thread, zone->time, end, zone->site, text);
-        return;
-    }
-    uint64_t key = ~(uint64_t)run->marks.count; // the run's own keys count upwards
-    timed_run_mark(run, (struct loose_mark){.key = key, zone->site, .thread = zone->thread}, zone->time,
-                   text);
-    if (end != NEVER_ENDED)
-        timed_run_mark(run, (struct loose_mark){.key = key, .thread = zone->thread}, end, (struct bytes){0});
+    struct found_zone found = {zone->time,
+                               end,
+                               zone->thread,
+                               zone->site,
+                               {(const uint8_t *)zone->text, strlen(zone->text)},
+                               zone->reach != REACH_THREAD || zone->thread != last_thread};
+    zones->receive(zones->context, &found);
 }
 
 static void stop(struct event_zones *zones, const struct provider_event *event, uint32_t position)
@@ -73,6 +68,8 @@ static void stop(struct event_zones *zones, const struct provider_event *event, 
     struct zone_family *family = &zones->families.items[zone->family];
     add_zone(zones, zone, event->time, event->thread);
     zone->is_open = false;
+    free(zone->text);
+    zone->text = NULL;
     zones->latest.items[zone->place] = zone->earlier;
     *family = (struct zone_family){family->open - 1, family->positions ^ position, true};
     while (zones->started.count && !VECTOR_LAST(&zones->started).is_open)
@@ -95,15 +92,30 @@ void event_zones_stop_only(struct event_zones *zones, const struct provider_even
         stop(zones, event, zones->families.items[family].positions);
 }
 
+void event_zones_pair(struct event_zones *zones, const struct provider_event *event, string_id name,
+                      enum event_edge edge, const uint8_t *activity)
+{
+    static const uint8_t none[GUID_SIZE];
+    bool has_activity = activity && !guid_equals(activity, none);
+    struct zone_identity identity = {name,
+                                     has_activity ? hash_bytes_64(activity, GUID_SIZE, 0) : event->thread};
+    if (edge == EDGE_START)
+        event_zones_start(zones, event, identity, REACH_THREAD, 0);
+    else if (!event_zones_stop(zones, event, identity))
+        event_zones_stop_only(zones, event, name);
+}
+
 void event_zones_finish(struct event_zones *zones)
 {
     VECTOR_EACH (zone, &zones->started)
         if (zone->is_open && (zone->reach != REACH_THREAD || zones->families.items[zone->family].has_stopped))
-            add_zone(zones, zone, NEVER_ENDED, zone->thread);
+            add_zone(zones, zone, INT64_MAX, zone->thread);
 }
 
 void event_zones_free(struct event_zones *zones)
 {
+    VECTOR_EACH (zone, &zones->started)
+        free(zone->text);
     VECTOR_FREE(&zones->started);
     numbering_free(&zones->places);
     numbering_free(&zones->names);

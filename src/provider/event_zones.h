@@ -1,7 +1,9 @@
 // Makes zones of the events that start and stop something. They must come in the order of time.
 #pragma once
 
-#include "import/timed_run.h"
+#include "base/numbering.h"
+#include "profile/zones.h"
+#include "provider/event_schema.h"
 
 // An event of any provider, once it is in the profile.
 struct provider_event {
@@ -30,7 +32,7 @@ struct started_zone {
     int64_t time;
     thread_id thread;
     zone_site_id site;
-    string_id text;
+    char *text;
     uint32_t place, family; // the numbers of its identity and of its name, in its process
     uint32_t earlier;       // the position, plus one, of the open one before it with this identity
     uint8_t reach;
@@ -44,9 +46,20 @@ struct zone_family {
     bool has_stopped;
 };
 
-// Zero, but for the run, is empty.
+struct found_zone {
+    int64_t start, end; // `end` is INT64_MAX if it never stopped
+    thread_id thread;   // that started it, or 0 for a zone of the whole recording
+    zone_site_id site;
+    struct bytes text; // lasts for the call
+    bool may_overlap;  // else it began and ended on its thread, among that thread's other zones
+};
+
+// Zero, but for the first three, is empty.
 struct event_zones {
-    struct timed_run *run;
+    struct profile *profile;
+    void (*receive)(void *context, const struct found_zone *zone); // as each one stops
+    void *context;
+
     VECTOR(struct started_zone) started;
     struct numbering places, names;
     u32_vector latest; // by place: a position plus one
@@ -64,6 +77,10 @@ bool event_zones_stop(struct event_zones *zones, const struct provider_event *ev
                       struct zone_identity identity);
 // For a stop whose key is no start's: it ends the zone of that name, if just one is open in its process.
 void event_zones_stop_only(struct event_zones *zones, const struct provider_event *event, string_id name);
+// For an event that starts or stops the zone `name`. An activity's id, which may be NULL or zero, pairs the
+// two across threads; without one, the thread does.
+void event_zones_pair(struct event_zones *zones, const struct provider_event *event, string_id name,
+                      enum event_edge edge, const uint8_t *activity);
 // Adds what is still open as unfinished. Many providers log starts that are never meant to stop, so a zone of
 // one thread is left out if none of its name has stopped.
 void event_zones_finish(struct event_zones *zones);
