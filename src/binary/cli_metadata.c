@@ -118,8 +118,11 @@ static bool read_tables(struct cursor stream, struct cli_metadata *metadata)
     cursor_take(&stream, wide_heaps & HAS_EXTRA_WORD ? 4 : 0);
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         struct cli_table *table = &metadata->tables[i];
-        for (size_t at = 0; at < CLI_MOST_COLUMNS && columns[i][at] != END; at++)
-            table->column_ends[at] = table->row_size += is_wide(metadata, wide_heaps, columns[i][at]) ? 4 : 2;
+        for (size_t at = 0; at < CLI_MOST_COLUMNS && columns[i][at] != END; at++) {
+            table->row_size =
+                (uint8_t)(table->row_size + (is_wide(metadata, wide_heaps, columns[i][at]) ? 4 : 2));
+            table->column_ends[at] = table->row_size;
+        }
         table->rows = cursor_take(&stream, (uint64_t)table->count * table->row_size);
     }
     return !stream.failed && !metadata->tables[METHOD_POINTER].count;
