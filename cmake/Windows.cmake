@@ -16,7 +16,7 @@ set(portable
     record/description record/look_ledger record/plain_marks record/sums record/wpr_profile record/zone_keeping)
 # src/cli/left_out_windows.c answers for these.
 set(left_out
-    "cli/(record|record_options|record_view|doctor)"
+    "cli/(record|record_exhaustion|record_options|record_view|doctor)"
     "cli/(stat|stat_.*|list|bench_counters)"
     "import/perf_(binaries|data|description|header|kernel|layout|replay|stream|tracepoints)"
     "json/reader"

@@ -15,3 +15,5 @@ void mapping_close(struct mapping *mapping); // accepts NULL
 struct bytes mapping_bytes(const struct mapping *mapping);
 // Whether the file was written to. Renaming or deleting it changes nothing.
 bool mapping_changed(const struct mapping *mapping);
+// Whether it is shorter than it was, or was so at a reading. A file that only grows is not.
+bool mapping_has_shrunk(const struct mapping *mapping);

@@ -133,3 +133,10 @@ bool mapping_changed(const struct mapping *mapping)
            (size_t)status.st_size != mapping->size || status.st_mtim.tv_sec != mapping->modified.tv_sec ||
            status.st_mtim.tv_nsec != mapping->modified.tv_nsec;
 }
+
+bool mapping_has_shrunk(const struct mapping *mapping)
+{
+    struct stat status;
+    return mapping->lost_pages ||
+           (fstat(mapping->fd, &status) == 0 && (size_t)status.st_size < mapping->size);
+}

@@ -69,3 +69,9 @@ bool mapping_changed(const struct mapping *mapping)
     return fstat(mapping->fd, &now) != 0 || now.st_size != then->st_size || now.st_mtime != then->st_mtime ||
            now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
 }
+
+bool mapping_has_shrunk(const struct mapping *mapping)
+{
+    (void)mapping;
+    return false;
+}

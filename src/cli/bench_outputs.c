@@ -75,7 +75,7 @@ static struct error *write_output(const struct bench_output *output, const struc
     }
     struct selection selection = {0};
     if (output->format == export_format_named("wick"))
-        error_free(output_file_retire_previous(output->file)); // where that fails, it is simply replaced
+        output_file_keep_previous(output->file);
     else
         selection_choose_usual_phase(&selection, report->profile);
     return error_wrap(

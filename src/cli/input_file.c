@@ -1,10 +1,11 @@
 #include "cli/input_file.h"
 
+#include "binary/mapping.h"
 #include "import/import.h"
+#include "os/stream.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,13 +44,11 @@ static struct error *inspect(struct input_file *file)
     if (isatty(file->descriptor))
         return error_hint(error_new(ERROR_USAGE, "it is a terminal"), "pipe a profile in, or name a file");
 
-    size_t size = (size_t)status.st_size;
     file->is_regular = S_ISREG(status.st_mode);
-    void *mapping = file->is_regular && size && lseek(file->descriptor, 0, SEEK_CUR) == 0
-                        ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->descriptor, 0)
-                        : MAP_FAILED;
-    if (mapping != MAP_FAILED)
-        file->mapping = (struct bytes){mapping, size};
+    if (file->is_regular && status.st_size && lseek(file->descriptor, 0, SEEK_CUR) == 0)
+        error_free(mapping_open(stream_copy(file->descriptor), &file->mapped));
+    if (file->mapped)
+        file->mapping = mapping_bytes(file->mapped);
     return NULL;
 }
 
@@ -65,8 +64,7 @@ struct error *input_file_open(const char *path, struct input_file *file)
 
 void input_file_close(struct input_file *file)
 {
-    if (file->mapping.size)
-        munmap((void *)file->mapping.data, file->mapping.size);
+    mapping_close(file->mapped);
     if (file->descriptor >= 0 && !is_standard(file->path))
         close(file->descriptor);
     buffer_free(&file->content);
@@ -117,8 +115,18 @@ struct error *input_file_import(struct input_file *file, const struct arguments 
         .symbols = arguments ? arguments->values[OPTION_SYMBOLS] : (text_vector){0},
         .progress = progress,
     };
-    return import_stream((struct input_source){.read = read_for_import, .context = file}, file->mapping,
-                         &options, out);
+    struct profile *profile = NULL;
+    struct error *error = import_stream((struct input_source){.read = read_for_import, .context = file},
+                                        file->mapping, &options, &profile);
+    if (file->mapped && mapping_has_shrunk(file->mapped)) {
+        error_free(error);
+        profile_destroy(profile);
+        return error_hint(error_new(ERROR_CORRUPT, "it was overwritten while wick read it"),
+                          "try again once it is complete");
+    }
+    if (!error)
+        *out = profile;
+    return error;
 }
 
 struct error *input_file_load(const char *path, const struct arguments *arguments, struct profile **out)

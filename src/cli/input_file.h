@@ -19,6 +19,7 @@ struct input_file {
     const char *path;
     int descriptor;
     bool is_regular;
+    struct mapping *mapped;
     struct bytes mapping; // all of a regular file; if this is empty, the file is read as a stream
     byte_buffer content;  // of a stream: what was read, less what the caller has removed
     uint64_t size_read;

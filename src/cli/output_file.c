@@ -15,7 +15,7 @@
 
 struct output_file {
     int descriptor;
-    bool is_standard;
+    bool is_standard, keeps_previous;
     char *name;   // for messages
     char *target; // the path to take, links followed; NULL if it is taken, or the file is written in place
     struct draft draft; // the file until then
@@ -104,16 +104,11 @@ struct error *output_file_write(struct output_file *file, const void *data, size
     return NULL;
 }
 
-struct error *output_file_offer(struct output_file *file, byte_buffer *bytes)
+struct error *output_file_offer(struct output_file *file, struct bytes bytes, size_t *done)
 {
-    size_t done = 0;
-    for (size_t size; done < bytes->count && (size = stream_room(file->descriptor, false)); done += size) {
-        size = MIN(size, bytes->count - done);
-        TRY(output_file_write(file, bytes->items + done, size));
-    }
-    if (done) {
-        bytes->count -= done;
-        memmove(bytes->items, bytes->items + done, bytes->count);
+    for (size_t size; *done < bytes.size && (size = stream_room(file->descriptor, false)); *done += size) {
+        size = MIN(size, bytes.size - *done);
+        TRY(output_file_write(file, bytes.data + *done, size));
     }
     return NULL;
 }
@@ -157,6 +152,11 @@ struct error *output_file_retire_previous(struct output_file *file)
     return error_os(errno, "cannot keep the previous %s as %s", file->name, old);
 }
 
+void output_file_keep_previous(struct output_file *file)
+{
+    file->keeps_previous = true;
+}
+
 struct error *output_file_publish(struct output_file *file)
 {
     if (!file->target)
@@ -175,6 +175,8 @@ struct error *output_file_finish(struct output_file *file)
     file->descriptor = -1;
     if (closed != 0 && errno != EINTR)
         return write_failure(file, errno);
+    if (file->keeps_previous)
+        error_free(output_file_retire_previous(file));
     return file->target ? take_name(file) : NULL;
 }
 

@@ -15,14 +15,16 @@ struct output_file;
 MUST_USE struct error *output_file_create(const char *path, struct output_file **out);
 // Not buffered.
 MUST_USE struct error *output_file_write(struct output_file *file, const void *data, size_t size);
-// Writes what can be written without waiting for a reader, and takes that out of `bytes`.
-MUST_USE struct error *output_file_offer(struct output_file *file, byte_buffer *bytes);
+// Writes what can be written without waiting for a reader, from `*done` on, and moves that along.
+MUST_USE struct error *output_file_offer(struct output_file *file, struct bytes bytes, size_t *done);
 // For a file that must be readable while it grows: it takes its name now, the previous file becomes NAME.old,
 // and writing goes on. Does nothing the second time. If the previous file cannot be moved, this one takes a
 // spare name, and is published though there is an error.
 MUST_USE struct error *output_file_publish(struct output_file *file);
 // Only moves the previous file, if there is one, to NAME.old.
 MUST_USE struct error *output_file_retire_previous(struct output_file *file);
+// Has output_file_finish do that, where it can.
+void output_file_keep_previous(struct output_file *file);
 // Ends the writing. A file that was not published now replaces the previous one.
 MUST_USE struct error *output_file_finish(struct output_file *file);
 // A file that was neither published nor finished is dropped. Accepts NULL.

@@ -2,6 +2,7 @@
 // both have ended. With another target, the command only says how long to record.
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/record_exhaustion.h"
 #include "cli/record_options.h"
 #include "cli/record_outputs.h"
 #include "cli/record_view.h"
@@ -58,8 +59,7 @@ static void take_signals(struct session *session)
             session->interrupts++;
         else if (number == session->signals.own)
             recording_ask_to_save(session->recording);
-        else if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
-            session->stop_signal = number == SIGCONT ? 0 : number;
+        session->stop_signal = signals_stop_wanted(session->stop_signal, number);
     }
     child_poll(child);
     if (session->stop_signal && (child->is_stopped || child->has_ended)) {
@@ -280,6 +280,7 @@ static struct error *prepare(struct session *session, const struct arguments *ar
         VECTOR_PUSH(&plan->target.pids, (uint32_t)session->child.pid);
     target_life_open(&plan->target, &session->life);
     plan->request.wants_file = session->outputs.has_stream || arguments_has(arguments, OPTION_VIEW);
+    record_exhaustion_prepare(&session->child);
     TRY(recording_create(&plan->request, &session->recording));
     announce_target(session);
     return NULL;
@@ -287,6 +288,10 @@ static struct error *prepare(struct session *session, const struct arguments *ar
 
 int command_record(const struct arguments *arguments)
 {
+    if (record_exhaustion_has_happened()) {
+        record_exhaustion_wait(arguments->operands[0]);
+        return STATUS_WICK_FAILED;
+    }
     // Static, since the recording is left for the system to free: that is sooner done, and an abandoned
     // search for names cannot hold it up.
     static struct session session;

@@ -72,6 +72,19 @@ static struct error *not_being_read(const struct record_output *output)
                      output_file_name(output->file));
 }
 
+static struct error *offer_backlog(struct record_output *output)
+{
+    byte_buffer *backlog = &output->backlog;
+    TRY(output_file_offer(output->file, (struct bytes){backlog->items, backlog->count}, &output->sent));
+    // A pipe takes little at a time, and moving all the rest each time would slow its reader to a crawl.
+    if (output->sent > backlog->count / 4) {
+        backlog->count -= output->sent;
+        memmove(backlog->items, backlog->items + output->sent, backlog->count);
+        output->sent = 0;
+    }
+    return NULL;
+}
+
 void record_outputs_stream(struct record_outputs *outputs, byte_buffer *bytes)
 {
     if (outputs->keeps_file)
@@ -80,9 +93,8 @@ void record_outputs_stream(struct record_outputs *outputs, byte_buffer *bytes)
         if (output->format || !output->file || !(bytes->count || output->backlog.count))
             continue;
         buffer_append(&output->backlog, bytes->items, bytes->count);
-        struct error *error = output_file_offer(output->file, &output->backlog);
-        if (!error && bytes->count &&
-            output->backlog.count - MIN(output->backlog.count, bytes->count) > LONGEST_BACKLOG)
+        struct error *error = offer_backlog(output);
+        if (!error && bytes->count && output->backlog.count - output->sent > bytes->count + LONGEST_BACKLOG)
             error = not_being_read(output);
         if (!error)
             error = publish(output);
@@ -157,8 +169,8 @@ void record_outputs_finish(struct record_outputs *outputs, const struct profile 
             continue;
         }
         struct error *error = output->backlog.count ? not_being_read(output) : NULL;
-        if (!error && output->format) // where that fails, the previous picture is simply replaced
-            error_free(output_file_retire_previous(output->file));
+        if (output->format)
+            output_file_keep_previous(output->file);
         if (!error)
             error = output->format ? convert(output->file, output->format, profile, &outputs->kept)
                                    : output_file_finish(output->file);

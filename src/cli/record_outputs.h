@@ -10,7 +10,8 @@ struct record_outputs {
         const char *path;
         const struct export_format *format; // NULL for a .wick file
         struct output_file *file;           // NULL once given up
-        byte_buffer backlog;                // what its reader has not taken yet
+        byte_buffer backlog;                // empty once its reader has taken all
+        size_t sent;                        // of the backlog
         uint64_t size;
     }) list;
     byte_buffer kept; // the .wick file so far, if a format needs more than sums

@@ -1,6 +1,7 @@
 #include "ingest/marks.h"
 
 #include "os/clock.h"
+#include "os/marks_room.h"
 #include "query/figures.h"
 
 #include <fcntl.h>
@@ -12,7 +13,7 @@
 #define BLANKS " \t\r"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NOTABLE_DELAY (20 * MILLISECOND)
-enum { READ_SIZE = 32 << 10, LONGEST_LINE = 4096, FREEING_SIZE = 1 << 20, LONGEST_EXAMPLE = 60 };
+enum { READ_SIZE = 32 << 10, LONGEST_LINE = 4096, FREEING_SIZE = 64 << 10, LONGEST_EXAMPLE = 60 };
 
 // Moves `*text` past the word, if that comes next.
 static bool take_word(char **text, const char *word)
@@ -127,6 +128,7 @@ bool marks_read(struct marks *marks, int fd)
     if (marks->offset - marks->freed >= FREEING_SIZE) {
         fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)marks->freed, FREEING_SIZE);
         marks->freed += FREEING_SIZE;
+        marks_room_reserve(fd, marks->offset);
     }
 #endif
     return size == sizeof bytes;

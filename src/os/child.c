@@ -71,7 +71,8 @@ static bool collect(pid_t pid, int options, siginfo_t *info, int64_t *cpu_time)
 {
     struct rusage usage;
     *info = (siginfo_t){0};
-    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, info, WEXITED | WNOWAIT | options));
+    if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, info, WEXITED | WNOWAIT | options)) != 0)
+        return errno == ECHILD;
     bool has_ended =
         info->si_code == CLD_EXITED || info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED;
     if (has_ended && wait4(pid, NULL, WNOHANG, &usage) == pid)

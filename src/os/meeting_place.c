@@ -1,6 +1,7 @@
 #include "os/meeting_place.h"
 
 #include "os/abandoned_places.h"
+#include "os/marks_room.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,7 +70,8 @@ static int open_in(struct meeting_place *place, const char *parent)
         close(place->socket);
         place->socket = -1;
     }
-    if (place->marks >= 0 && fchmod(place->marks, 0622) == 0 && chmod(place->folder, 0711) == 0)
+    if (place->marks >= 0 && marks_room_reserve(place->marks, 0) && fchmod(place->marks, 0622) == 0 &&
+        chmod(place->folder, 0711) == 0)
         return 0;
     int failure = errno;
     meeting_place_close(place, false);

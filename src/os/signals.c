@@ -105,6 +105,8 @@ int signals_take(struct signals *signals, pid_t command)
         int number = (int)info.ssi_signo;
         if (number == SIGCHLD || number == signals->own)
             return number;
+        if (number == SIGCONT && info.ssi_code == SI_TIMER) // wick's own: see tracee.c
+            continue;
         // A command that signals its parent means that parent, not itself.
         if (command && !reached_the_group(signals, (uint8_t)number) && info.ssi_pid != (uint32_t)command)
             kill(command, number);
@@ -124,6 +126,13 @@ void signals_interrupt_script(void)
     sigset_t interrupt = set_of(SIGINT);
     raise(SIGINT);
     pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
+}
+
+int signals_stop_wanted(int wanted, int number)
+{
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU ? number
+           : number == SIGCONT                                         ? 0
+                                                                       : wanted;
 }
 
 void signals_suspend(int number)

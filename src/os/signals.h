@@ -28,6 +28,8 @@ void signals_close(struct signals *signals); // accepts zero
 
 // The next waiting signal, or 0. It has been passed on to `command` if need be, unless `command` is 0.
 int signals_take(struct signals *signals, pid_t command);
+// The signal with which job control wants wick stopped, or 0, once `number` has come after `wanted`.
+int signals_stop_wanted(int wanted, int number);
 // Lets a signal that stops a job take its effect, and returns when wick is continued.
 void signals_suspend(int number);
 // A shell script that got Ctrl-C along with wick goes on unless wick dies of it, as the command did. Returns

@@ -14,12 +14,13 @@
 
 #define ALARM_REPEAT MILLISECOND // in case the first comes just before the wait
 #define LONGEST_FORBIDDING SECOND
+#define LONGEST_HOLD (500 * MILLISECOND)
 
 enum { AT_A_CALL = SIGTRAP | 0x80 }; // in place of a signal
 
 static atomic_bool is_forbidden, is_busy;
-static timer_t alarm_timer;
-static bool has_alarm;
+static timer_t alarm_timer, waking_timer;
+static bool has_alarm, has_waking;
 
 static struct error *explain_refusal(struct error *error)
 {
@@ -77,9 +78,22 @@ void tracee_mute_stops(void)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
 }
 
+// A SIGSTOP to wick would freeze any thread that it holds. A timer's SIGCONT undoes it.
+static void set_waking(bool is_on)
+{
+    if (!has_waking && is_on)
+        has_waking = timer_create(RECORDING_CLOCK,
+                                  &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT},
+                                  &waking_timer) == 0;
+    struct timespec delay = {.tv_nsec = is_on ? LONGEST_HOLD : 0};
+    if (has_waking)
+        timer_settime(waking_timer, 0, &(struct itimerspec){delay, delay}, NULL);
+}
+
 int tracee_interrupt(uint32_t tid)
 {
-    atomic_store(&is_busy, true);
+    if (!atomic_exchange(&is_busy, true))
+        set_waking(true);
     if (atomic_load(&is_forbidden))
         return EAGAIN;
     if (ptrace(PTRACE_SEIZE, (pid_t)tid, 0L,
@@ -185,6 +199,8 @@ bool tracee_release(const struct tracee_stop *stop)
 
 void tracee_rest(bool is_last)
 {
+    if (atomic_load(&is_busy))
+        set_waking(false);
     atomic_store(&is_busy, false);
     if (is_last && has_alarm) {
         timer_delete(alarm_timer);

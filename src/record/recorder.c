@@ -76,7 +76,8 @@ static void *run(void *context)
         int64_t wake = ingest_next_attention(sampler->ingest, now);
         // A reading that is due soon after the pause is better kept than preceded by another.
         struct timespec timeout = clock_until(wake - pause / 4 < now + pause ? wake : now + pause);
-        ppoll(descriptors, count, &timeout, NULL);
+        if (ppoll(descriptors, count, &timeout, NULL) < 0 && errno == EINVAL)
+            count = 1; // someone has lowered the limit on descriptors
         for (size_t i = 1; i < count; i++)
             if (descriptors[i].revents & (POLLHUP | POLLERR))
                 descriptors[i].fd = -1; // its threads have all ended

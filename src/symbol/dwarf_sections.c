@@ -113,6 +113,13 @@ static void point_at(Elf_Data *data, struct bytes bytes)
     }
 }
 
+// libdw's own handler would exit, with a status of its own.
+static __attribute__((noreturn)) void run_out_of_memory(void)
+{
+    memory_checked(NULL);
+    abort();
+}
+
 struct dwarf_view dwarf_view_open(const struct dwarf_sections *sections)
 {
     struct dwarf_view view = {.headers = make_headers(sections), .info = sections->of[DWARF_INFO]};
@@ -127,6 +134,8 @@ struct dwarf_view dwarf_view_open(const struct dwarf_sections *sections)
         point_at(elf_rawdata(section, NULL), sections->of[id]);
     }
     view.dwarf = view.elf ? dwarf_begin_elf(view.elf, DWARF_C_READ, NULL) : NULL;
+    if (view.dwarf)
+        dwarf_new_oom_handler(view.dwarf, run_out_of_memory);
     return view;
 }
 
