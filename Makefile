@@ -10,7 +10,7 @@ MAKEFLAGS += --no-print-directory
 configure = @cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 compile = @cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test test-sanitized test-arm64 windows test-windows fuzz bench lint install deb clean
+.PHONY: all demo test test-sanitized test-faults test-arm64 windows test-windows fuzz bench lint install deb clean
 .NOTPARALLEL:
 
 all:
@@ -40,6 +40,11 @@ test:
 test-sanitized: all
 	@$(MAKE) test BUILD=$(BUILD)/sanitized \
 	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DWICK_SANITIZE=ON -DWICK_ENGINE=$(abspath $(BUILD))/engine/engine.wasm.gz"
+
+test-faults:
+	@tools/setup build test
+	@$(MAKE) all
+	WICK=$(abspath $(BUILD))/wick python3 -B tests/faults/run.py $(ARGS)
 
 test-arm64:
 	@tools/setup build arm64
