@@ -8,6 +8,17 @@ static void count_users(const struct unwind_mapping *mappings, size_t count, int
         code_module_of(mappings[i].module)->users += (size_t)change;
 }
 
+// Leaves room on both sides, since the kernel hands out addresses downwards and /proc lists them upwards.
+static void move_to_middle(address_space *space, const struct unwind_mapping *items, size_t count)
+{
+    size_t margin = count / 2 + 2, capacity = count + 2 * margin;
+    struct unwind_mapping *room = memory_resize(NULL, capacity, sizeof *room);
+    if (count)
+        memcpy(room + margin, items, count * sizeof *room);
+    free(space->room);
+    *space = (address_space){room + margin, count, room, capacity};
+}
+
 void address_space_add(address_space *space, struct unwind_mapping mapping)
 {
     if (mapping.start >= mapping.end)
@@ -30,23 +41,31 @@ void address_space_add(address_space *space, struct unwind_mapping mapping)
     }
 
     size_t following = space->count - after;
-    VECTOR_RESERVE(space, first + count + following);
+    ptrdiff_t growth = (ptrdiff_t)count - (ptrdiff_t)(after - first);
+    if (!space->room || space->items - space->room < growth ||
+        space->room + space->capacity - (space->items + space->count) < growth)
+        move_to_middle(space, space->items, space->count);
     count_users(space->items + first, after - first, -1);
     count_users(pieces, count, 1);
-    memmove(space->items + first + count, space->items + after, following * sizeof *pieces);
+    if (first < following) {
+        memmove(space->items - growth, space->items, first * sizeof *pieces);
+        space->items -= growth;
+    } else {
+        memmove(space->items + first + count, space->items + after, following * sizeof *pieces);
+    }
     memcpy(space->items + first, pieces, count * sizeof *pieces);
     space->count = first + count + following;
 }
 
 void address_space_copy(address_space *empty, const address_space *from)
 {
-    if (from->count)
-        memcpy(VECTOR_EXTEND(empty, from->count), from->items, from->count * sizeof *from->items);
+    move_to_middle(empty, from->items, from->count);
     count_users(empty->items, empty->count, 1);
 }
 
 void address_space_clear(address_space *space)
 {
     count_users(space->items, space->count, -1);
-    VECTOR_FREE(space);
+    free(space->room);
+    *space = (address_space){0};
 }

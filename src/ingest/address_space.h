@@ -5,7 +5,12 @@
 #include "base/vector.h"
 #include "unwind/module.h"
 
-typedef VECTOR(struct unwind_mapping) address_space;
+typedef struct {
+    struct unwind_mapping *items; // by address, somewhere in `room`
+    size_t count;
+    struct unwind_mapping *room;
+    size_t capacity;
+} address_space;
 
 // The modules are those of modules.h, whose users these count.
 void address_space_add(address_space *space, struct unwind_mapping mapping);
