@@ -27,13 +27,15 @@ void csv_text(struct csv *csv, const char *text)
     bool is_quoted = strpbrk(safe, ",;\"");
     if (is_quoted)
         VECTOR_PUSH(csv->out, '"');
-    for (const char *next = safe; *next; next++) {
+    for (const char *next = safe; *next;) {
         // Where lists are separated by semicolons, a spreadsheet starts a cell after each, even in quotes.
         if ((next == safe || next[-1] == ';') && starts_formula(next))
             VECTOR_PUSH(csv->out, '\'');
         if (*next == '"')
             VECTOR_PUSH(csv->out, '"');
-        VECTOR_PUSH(csv->out, (uint8_t)*next);
+        size_t size = *next == ';' ? 1 : 1 + strcspn(next + 1, ";\"");
+        buffer_append(csv->out, next, size);
+        next += size;
     }
     if (is_quoted)
         VECTOR_PUSH(csv->out, '"');

@@ -18,9 +18,14 @@ static bool reorders_or_hides(uint32_t c)
            (c >= 0x2060 && c <= 0x206f) || c == 0xfeff || (c >= 0xe0000 && c <= 0xe007f);
 }
 
+static bool is_plain(char c)
+{
+    return c >= ' ' && c <= '~';
+}
+
 static struct glyph next_glyph(const char *text)
 {
-    if (*text >= ' ' && *text <= '~')
+    if (is_plain(*text))
         return (struct glyph){.text = {*text}, .consumed = 1, .columns = 1};
 
     struct character read = character_read(text);
@@ -46,7 +51,11 @@ char *text_safe(const char *text, size_t most_columns, size_t *columns)
 {
     byte_buffer safe = {0};
     size_t width = 0;
-    size_t cut_size = 0, cut_width = 0; // the longest start that leaves room for the ellipsis
+    while (width + 1 < most_columns && is_plain(text[width]))
+        width++;
+    buffer_append(&safe, text, width);
+    text += width;
+    size_t cut_size = width, cut_width = width; // the longest start that leaves room for the ellipsis
     while (*text && width <= most_columns) {
         struct glyph glyph = next_glyph(text);
         buffer_text(&safe, glyph.text);

@@ -17,15 +17,14 @@ static int compare_moments(const void *left, const void *right)
     return a->thread != b->thread ? ORDER(a->thread, b->thread) : ORDER(a->time, b->time);
 }
 
-static size_t first_from(const struct moment *moments, size_t count, struct moment wanted)
+static struct moment *first_from(struct moment *low, const struct moment *end, struct moment wanted)
 {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (compare_moments(&moments[middle], &wanted) < 0)
+    while (low < end) {
+        struct moment *middle = low + (end - low) / 2;
+        if (compare_moments(middle, &wanted) < 0)
             low = middle + 1;
         else
-            count = middle;
+            end = middle;
     }
     return low;
 }
@@ -33,23 +32,25 @@ static size_t first_from(const struct moment *moments, size_t count, struct mome
 struct placing {
     const struct profile *profile;
     struct profile *names;
-    struct moment *moments;
-    size_t count;
+    struct moment *moments, *end;
     string_id *zones;
     struct zone_reader reader;
 };
 
 static void place_in_block(struct placing *placing, thread_id thread, const struct zone_block *block)
 {
+    struct moment *first =
+        first_from(placing->moments, placing->end, (struct moment){block->start, .thread = thread});
+    struct moment *end = first;
+    while (end < placing->end && end->thread == thread && end->time <= block->end)
+        end++;
+    if (first == end)
+        return;
     zone_reader_read(&placing->reader, block);
     VECTOR_EACH (zone, &placing->reader.zones) {
-        size_t first =
-            first_from(placing->moments, placing->count, (struct moment){zone->start, .thread = thread});
         string_id name = 0;
-        for (struct moment *moment = placing->moments + first;
-             moment < placing->moments + placing->count && moment->thread == thread &&
-             moment->time <= zone->end;
-             moment++) {
+        for (struct moment *moment = first_from(first, end, (struct moment){zone->start, .thread = thread});
+             moment < end && moment->time <= zone->end; moment++) {
             if (moment->depth > zone->depth)
                 continue;
             struct bytes text =
@@ -73,7 +74,7 @@ string_id *extract_zones(const struct extract *extract, const struct profile *pr
     for (size_t i = 0; i < count; i++)
         moments[i] = (struct moment){extract->rows.items[i].time.end, i, extract->rows.items[i].thread, 0};
     qsort(moments, count, sizeof *moments, compare_moments);
-    struct placing placing = {profile, names, moments, count, .zones = zones};
+    struct placing placing = {profile, names, moments, moments + count, .zones = zones};
     VECTOR_EACH (track, &profile->zones->tracks)
         for (size_t i = 0; track->place.kind == ZONE_TRACK_THREAD && i < track->blocks.count; i++)
             place_in_block(&placing, track->place.thread, track->blocks.items[i]);
