@@ -78,7 +78,7 @@ fuzz:
 bench:
 	@tools/setup build bench node
 	@$(MAKE) all
-	$(compile) --target bench_convert bench_generate bench_generate_zones bench_stamp symbolize_pe
+	$(compile) --target ask bench_convert bench_generate bench_generate_zones bench_stamp symbolize_pe
 	python3 bench/run.py --build $(BUILD) $(ARGS)
 
 lint:

@@ -26,6 +26,7 @@ import perf_reading
 import pprof
 import ptrace
 import reading
+import scaling
 import viewing
 import waits
 import wine_recording
@@ -79,6 +80,7 @@ READING: dict[str, Section] = {
     "viewer": viewing.pictures,
     "speedscope": viewing.beside_speedscope,
     "zone-viewer": zone_viewing.measure,
+    "scale": scaling.measure,
 }
 SECTIONS = RECORDING | RUNTIMES | READING | {"memory": cost.memory, "flight": cost.flight_memory}
 

@@ -1,0 +1,132 @@
+"""The section on how the time of each command grows with ten times as much of one thing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab import ROOT, Command, Lab, find_program
+from reading import run_wick
+from session import Figures, Session
+
+GROWTH = 10
+MOST_GROWTH = 15  # room for sorting, and for caches that the larger input outgrows
+DEBUG_UNITS = 1600  # a gigabyte of debug information
+NEGLIGIBLE = 0.1  # seconds, below which a ratio is noise
+
+
+@dataclass
+class Kind:
+    count: int  # at the smaller size
+    recording: str = "-F 10000"
+    measure: str = "cpu"
+    further_readings: tuple[str, ...] = ()
+
+
+WAITS = "report --by wait", "report --hangs", "report --critical-path"
+KINDS = {
+    "samples": Kind(3_000),
+    "stacks": Kind(3_000),
+    "depth": Kind(2_000, "-F 999"),
+    "threads": Kind(1_000, measure="wall", further_readings=WAITS),
+    "processes": Kind(300, measure="wall", further_readings=WAITS),
+    "mappings": Kind(5_000),
+    "waits": Kind(3_000, measure="wall", further_readings=WAITS),
+    "zones": Kind(800_000, further_readings=("report --by zone", "report --slowest inner")),
+    "names": Kind(20_000, further_readings=("report --by zone", "report --events")),
+    "locks": Kind(20_000, further_readings=("report --by lock",)),
+    "allocations": Kind(300_000, "--heap", "live"),
+    "allocators": Kind(20_000, "--heap", "live"),
+}
+READINGS = [
+    "report",
+    "report --tree",
+    "report --by line",
+    "report --by thread",
+    "report --by process",
+    "report --callers main",
+    "report --invert --tree",
+    "report --collapse-recursion --tree",
+    "flame -o out.svg",
+    *(f"export -o out --format {form}" for form in ("folded", "wick", "pprof", "csv", "html")),
+    *(f"export -o out --format {form}" for form in ("speedscope", "firefox", "chrome")),
+]
+REQUESTS = [
+    "overview",
+    "tracks",
+    "summary",
+    "flame\twidth=1400",
+    "flame\twidth=1400\tgraph=inverted",
+    "tree",
+    "functions",
+    "search\tsearch=e",
+    "chart\tfrom=0\tto=3000000000\twidth=1400",
+]
+
+
+def commands(name: str, path: Path) -> Iterator[tuple[str, Command]]:
+    kind = KINDS[name]
+    yield "info", ["info", path]
+    yield "diff", ["diff", path, path, "--measure", kind.measure]
+    for words in READINGS:
+        yield words, [*words.split(), path, "--measure", kind.measure]
+    for words in kind.further_readings:
+        yield words, [*words.split(), path]
+
+
+def seconds_by_command(lab: Lab, program: Path, name: str, count: int) -> Figures:
+    kind, path = KINDS[name], lab.folder / "growing.wick"
+    record = run_wick(lab, "record", *kind.recording.split(), "-o", path, "--", program, name, str(count))
+    seconds = {"record": record.own_cpu}
+    for label, command in commands(name, path):
+        seconds[label] = run_wick(lab, *command).own_cpu
+    requests = lab.write("requests", "".join(f"{line}\tmeasure={kind.measure}\n" for line in REQUESTS))
+    ask: Command = ["sh", "-c", 'exec "$0" "$1" <"$2"', lab.build / "ask", path, requests]
+    return seconds | {"the viewer's requests": lab.run(ask).own_cpu}
+
+
+def seconds_to_name(lab: Lab, unit: Path, copies: int) -> Figures:
+    program = lab.folder / "large"
+    main = lab.write("main.cc", "int main() {}\n")
+    lab.run([find_program("clang++"), "-fuse-ld=lld", main, *[unit] * copies, "-o", program])
+    seconds = {"record": run_wick(lab, "record", "-o", lab.folder / "large.wick", "--", program).own_cpu}
+    program.unlink()
+    return seconds
+
+
+def build_unit(lab: Lab) -> Path:
+    """An object with no global symbols, so that a program can have any number of copies."""
+    compiled, unit = lab.folder / "compiled.o", lab.folder / "unit.o"
+    flags = "-O2", "-g", "-fstandalone-debug"
+    lab.run([find_program("clang++"), *flags, "-c", ROOT / "bench" / "debug_unit.cc", "-o", compiled])
+    lab.run(["ld", "-r", "--force-group-allocation", compiled, "-o", unit])
+    lab.run(["objcopy", "--wildcard", "--localize-symbol=*", unit])
+    return unit
+
+
+def measure(session: Session) -> None:
+    lab, shrink = session.lab, 10 if session.lab.quick else 1
+    program = lab.folder / "growing"
+    library: Command = [f"-I{ROOT}/include", lab.build / "libwick.a"]
+    lab.run(["gcc", "-O2", "-g", ROOT / "bench" / "growing.c", *library, "-o", program])
+    table = session.verdicts.table(
+        f"CPU time with {GROWTH} times as much, s",
+        f"no command that takes {NEGLIGIBLE} s grows more than {MOST_GROWTH} ×",
+        ["record", "report", "the slowest", "most growth"],
+    )
+
+    def row(label: str, small: Figures, large: Figures) -> None:
+        growths = {name: large[name] / small[name] for name in large if large[name] >= NEGLIGIBLE}
+        figures = large | {"the slowest": max(large.values())}
+        if growths:
+            figures["most growth"] = max(growths.values())
+        excessive = [name for name, growth in growths.items() if growth > MOST_GROWTH]
+        table.row(label, figures, [not excessive])
+        for name in excessive:
+            print(f"  {name}: from {small[name]:.3f} to {large[name]:.3f}")
+
+    for name, kind in KINDS.items():
+        counts = kind.count // shrink, kind.count // shrink * GROWTH
+        with session.verdicts.attempt(name):
+            row(f"{counts[1]:,} {name}", *(seconds_by_command(lab, program, name, count) for count in counts))
+    unit, copies = build_unit(lab), DEBUG_UNITS // shrink
+    row(f"{copies:,} units of DWARF", *(seconds_to_name(lab, unit, n) for n in (copies // GROWTH, copies)))
