@@ -1,5 +1,7 @@
 #include "serve/http_system.h"
 
+#include <ctype.h>
+
 const char *const http_fixed_headers[][2] = {
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -22,6 +24,17 @@ const char *http_parameter(const struct http_request *request, const char *name)
 bool http_is_abandoned(const struct http_request *request)
 {
     return socket_peer_has_closed(request->socket);
+}
+
+void http_unescape(char *text)
+{
+    const char *from = text;
+    for (; *from; text++) {
+        bool is_escape = *from == '%' && isxdigit((uint8_t)from[1]) && isxdigit((uint8_t)from[2]);
+        *text = is_escape ? (char)strtol((char[]){from[1], from[2], 0}, NULL, 16) : *from;
+        from += is_escape ? 3 : 1;
+    }
+    *text = '\0';
 }
 
 void http_add_form(struct http_request *request, char *form)

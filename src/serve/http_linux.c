@@ -11,7 +11,6 @@
     X(MHD_, start_daemon)                \
     X(MHD_, lookup_connection_value)     \
     X(MHD_, get_connection_values)       \
-    X(MHD_, http_unescape)               \
     X(MHD_, get_connection_info)         \
     X(MHD_, set_connection_option)       \
     X(MHD_, create_response_from_buffer) \
@@ -52,11 +51,6 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
     struct http_request *request = context;
     VECTOR_PUSH(&request->parameters, {name, value ? value : ""});
     return MHD_YES;
-}
-
-void http_unescape(char *text)
-{
-    library.http_unescape(text);
 }
 
 // The library calls this with a request's head, then with each piece of its body, and then with no piece.

@@ -18,5 +18,5 @@ extern const char *const http_fixed_headers[][2];
 void http_add_form(struct http_request *request, char *form);
 void http_request_free(struct http_request *request);
 
-// Of each server: decodes each %XX in place.
+// Decodes each %XX in place.
 void http_unescape(char *text);

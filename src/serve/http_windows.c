@@ -3,7 +3,6 @@
 #include "os/socket_system.h"
 #include "serve/http_system.h"
 
-#include <ctype.h>
 #include <process.h>
 #include <stdatomic.h>
 
@@ -27,17 +26,6 @@ const char *http_header(const struct http_request *request, const char *name)
         if (strcasecmp(header->name, name) == 0)
             return header->value;
     return NULL;
-}
-
-void http_unescape(char *text)
-{
-    const char *from = text;
-    for (; *from; text++) {
-        bool is_escape = *from == '%' && isxdigit((uint8_t)from[1]) && isxdigit((uint8_t)from[2]);
-        *text = is_escape ? (char)strtol((char[]){from[1], from[2], 0}, NULL, 16) : *from;
-        from += is_escape ? 3 : 1;
-    }
-    *text = '\0';
 }
 
 static void set_patience(const struct connection *connection, DWORD seconds)

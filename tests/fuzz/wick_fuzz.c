@@ -1,11 +1,13 @@
 // The .wick reader. Mutated bytes would never get past the checksums and zstd, so the input is also read as a
 // list of plain bodies, which are packed into sound chunks.
 #include "api/api.h"
+#include "export/export.h"
 #include "fuzz.h"
 #include "profile/file_zones.h"
 #include "profile/heap_cut.h"
 #include "profile/heap_page.h"
 #include "query/key.h"
+#include "query/measures.h"
 #include "query/zone_scope.h"
 
 // Blocks of zones are checked only as they are unpacked, so the requests that do that belong to the reader.
@@ -57,6 +59,44 @@ static void ask_about_heap(const struct profile *profile)
     heap_pages_free(&part);
 }
 
+// Spans, events and values may hold any times and ids that the reader lets through.
+static void ask_about_the_rest(const struct profile *profile)
+{
+    static const char *const names[] = {"overview", "tracks", "summary", "flame", "functions", "chart",
+                                        "timeline", "states", "waits",   "path",  "events",    "comparison"};
+    measure_vector measures = measures_list(profile);
+    const char *measure = measures.count ? measures.items[profile->stacks.count % measures.count].name : "";
+    AUTO_FREE char *tid = text_format("%u", VECTOR_LAST(&profile->threads).tid);
+    const struct api_parameter parameters[] = {{"measure", measure}, {"width", "50"},  {"from", "0"},
+                                               {"to", "100000000"},  {"level", "20"},  {"tile", "0"},
+                                               {"thread", tid},      {"track", "all"}, {"tid", tid}};
+    struct api_session *session = api_session_create(profile, "-");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct api_request request = {names[i], parameters, COUNT_OF(parameters), .other = session};
+        struct api_response response = api_answer(session, &request);
+        buffer_free(&response.body);
+    }
+    api_session_destroy(session);
+    VECTOR_FREE(&measures);
+}
+
+static struct error *discard(void *context, const void *data, size_t size)
+{
+    return NULL;
+}
+
+static void ignore(void *context, const char *text)
+{
+}
+
+static void export_in_one_format(const struct profile *profile)
+{
+    static const char *const names[] = {"folded", "svg", "speedscope", "firefox", "chrome", "pprof", "csv"};
+    const struct export_format *format = export_format_named(names[profile->strings.count % COUNT_OF(names)]);
+    error_free(format->write(&(struct export_request){profile, &(struct selection){0}, .source = "-"},
+                             &(struct export_sink){discard, ignore, NULL}));
+}
+
 static uint64_t count_slices(const struct profile *profile)
 {
     uint64_t count = 0;
@@ -76,6 +116,9 @@ static void read_and_rewrite(struct bytes file)
         ask_about_zones(profile);
     if (profile->heap)
         ask_about_heap(profile);
+    if (profile->threads.count)
+        ask_about_the_rest(profile);
+    export_in_one_format(profile);
     byte_buffer rewritten = {0};
     struct file_writer *writer = file_writer_create(profile);
     file_writer_add(writer, profile->samples.items, profile->samples.count, &rewritten);
