@@ -168,6 +168,7 @@ static void add_owner(struct firefox *file, tables_vector *list, struct json_rea
     }
     struct firefox_data *tables = NEW(struct firefox_data);
     VECTOR_PUSH(list, tables);
+    check_thread_count(json, ++file->owner_count + file->parts.count);
     read_owner(file, tables, json);
     file->is_cut_in_thread = json_has_stopped(json);
 }
@@ -218,6 +219,7 @@ static void read_part(struct firefox *file, struct json_reader *json)
         if (!take_part_member(file, part, json, key))
             json_skip(json);
     }
+    check_thread_count(json, file->owner_count + file->parts.count);
 }
 
 static bool take_member(void *state, struct json_reader *json, struct json_token key, bool is_shared)

@@ -114,6 +114,7 @@ struct firefox {
     struct timed_run run;
     VECTOR(struct firefox_part *) parts; // the first is the outermost
     bool has_version, has_tables, is_from_developer_tools, has_addresses;
+    size_t owner_count;    // of the threads and counters in all parts
     bool is_cut_in_thread; // so that columns of the last one may be missing
     struct stated_measure stated;
     struct numbering string_fields; // of markers: the keys of their type and name

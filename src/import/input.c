@@ -108,6 +108,12 @@ bool input_line(struct input *input, struct bytes *line)
     const uint8_t *newline = memchr(text.data, '\n', text.size);
     while (UNLIKELY(!newline)) {
         size_t searched = text.size;
+        if (searched > INPUT_MAX_LINE_SIZE && !input->has_ended) {
+            input->error = error_hint(error_new(ERROR_LIMIT, "line %zu is longer than %zu MiB",
+                                                input->line + 1, INPUT_MAX_LINE_SIZE / MIB),
+                                      "check that the file has not lost its line ends");
+            input->has_ended = true;
+        }
         bool has_more = read_more(input);
         text = at_hand(input);
         if (!has_more)

@@ -10,8 +10,9 @@
 #include "base/error.h"
 #include "base/progress.h"
 
-// The most of a stream that is held in memory at once: a line, a record or all of it.
+// The most of a stream that is held in memory at once: a record or all of it.
 #define INPUT_MAX_HELD_SIZE (2048 * MIB)
+#define INPUT_MAX_LINE_SIZE (64 * MIB)
 
 // Where an input gets its bytes: a file, or a decoder that reads another input.
 struct input_source {

@@ -2,6 +2,7 @@
 
 #include "import/json_dialect.h"
 #include "import/marked_stacks.h"
+#include "import/unpack.h"
 #include "profile/builder.h"
 
 #include <inttypes.h>
@@ -14,6 +15,7 @@ struct document {
     struct input *input;
     size_t banner_size;
     struct json_reader *json;
+    struct error *refusal; // which ended the text early
     void *states[COUNT_OF(dialects)];
 };
 
@@ -22,7 +24,8 @@ static struct bytes next_block(void *context)
 {
     struct document *document = context;
     struct bytes block;
-    if (!input_block(document->input, &block))
+    document->refusal = unpack_check_entries(document->input, json_longest_open(document->json));
+    if (document->refusal || !input_block(document->input, &block))
         return (struct bytes){0};
     size_t size = MIN(block.size, document->banner_size);
     document->banner_size -= size;
@@ -64,6 +67,7 @@ static struct error *unknown_dialect(bool is_cut)
 static void document_free(struct document *document)
 {
     json_reader_destroy(document->json);
+    error_free(document->refusal);
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
         dialects[i]->destroy(document->states[i]);
 }
@@ -84,7 +88,7 @@ struct error *json_import_read(struct input *input, const struct import_options 
         offer(&document, (struct json_token){"traceEvents", strlen("traceEvents"), JSON_TEXT}, false);
     else
         read_members(&document, false);
-    TRY(json_reader_error(json));
+    TRY(document.refusal ? error_copy(document.refusal) : json_reader_error(json));
 
     size_t found = 0;
     while (found < COUNT_OF(dialects) && !dialects[found]->is_recognised(document.states[found]))

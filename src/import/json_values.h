@@ -37,6 +37,10 @@ static inline uint32_t whole_from(double number)
     return index_from(number) == NO_INDEX ? 0 : (uint32_t)number;
 }
 
+// For a format that lists its threads, each of which takes much memory however little text it has. Fails the
+// reader if `count` is too many.
+void check_thread_count(struct json_reader *json, size_t count);
+
 // Whether sums of such weights stay finite.
 static inline bool is_weight(double number)
 {

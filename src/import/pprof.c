@@ -8,6 +8,7 @@
 #include "import/printed_frames.h"
 #include "import/sample_labels.h"
 #include "import/sum_columns.h"
+#include "import/unpack.h"
 #include "profile/builder.h"
 #include "query/pattern.h"
 #include "symbol/demangle.h"
@@ -139,8 +140,9 @@ static struct error *keep_message(struct reader *reader, struct messages *messag
     return NULL;
 }
 
-static struct error *find_fields(struct reader *reader)
+static struct error *find_fields(struct reader *reader, const struct input *input)
 {
+    uint64_t counts[PPROF_FIELDS] = {0};
     struct messages *const tables[PPROF_FIELDS] = {[PPROF_SAMPLE_TYPE] = &reader->types,
                                                    [PPROF_MAPPING] = &reader->mappings,
                                                    [PPROF_LOCATION] = &reader->locations,
@@ -154,6 +156,8 @@ static struct error *find_fields(struct reader *reader)
             continue;
         if (field.type != WIRE_BYTES && (holds_message(field.id) || field.id == PPROF_STRING))
             return damaged(reader, file.data + end, "a field has the wrong type");
+        if (++counts[field.id] > UNPACK_FREE_ENTRIES)
+            TRY(unpack_check_entries(input, counts[field.id]));
         if (tables[field.id])
             TRY(keep_message(reader, tables[field.id], field.bytes));
         else if (field.id == PPROF_STRING)
@@ -458,7 +462,7 @@ struct error *pprof_read(struct input *input, const struct import_options *optio
                             .code = {.profile = profile, .symbol_paths = &options->symbols},
                             .labels.profile = profile,
                             .columns.profile = profile};
-    TRY(find_fields(&reader));
+    TRY(find_fields(&reader, input));
     TRY(read_types(&reader));
     read_mappings(&reader);
     read_functions(&reader);

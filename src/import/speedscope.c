@@ -200,6 +200,7 @@ static void read_strand(struct speedscope *file, struct json_reader *json)
         strand.end = NAN; // what was open at the cut did not last to there
     file->has_profiles |= strand.unit || strand.events.count || strand.samples.count;
     VECTOR_PUSH(&file->strands, strand);
+    check_thread_count(json, file->strands.count);
 }
 
 static bool take_member(void *state, struct json_reader *json, struct json_token key, bool is_shared)

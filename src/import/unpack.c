@@ -194,6 +194,16 @@ struct error *unpack_check_size(uint64_t size, uint64_t packed_size)
                       "if it really is a profile, unpack it into a file or a pipe first");
 }
 
+struct error *unpack_check_entries(const struct input *input, uint64_t count)
+{
+    while (input->below)
+        input = input->below;
+    if (count <= UNPACK_FREE_ENTRIES + UNPACK_ENTRIES_PER_BYTE * MAX(input->whole.size, input->offset))
+        return NULL;
+    return error_hint(error_new(ERROR_LIMIT, "a list has too many entries for a file of this size"),
+                      "if it really is a profile, unpack it into a file or a pipe first");
+}
+
 static struct error *read_unpacked(void *context, uint8_t *to, size_t room, size_t *got, bool *is_cut)
 {
     struct unpacker *unpacker = context;

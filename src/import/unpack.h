@@ -7,11 +7,15 @@
 #define UNPACK_FREE_SIZE (256 * MIB)
 #define UNPACK_MAX_RATIO 500
 #define UNPACK_MAX_LAYERS 4
+// An entry of a table costs far more memory than the two bytes that can spell it, so they are limited too.
+enum { UNPACK_FREE_ENTRIES = 1 << 22, UNPACK_ENTRIES_PER_BYTE = 8 };
 
 // Takes `input`, and gives one that is no longer packed: the same, if it never was.
 MUST_USE struct input *unpack(struct input *input);
 // Refuses data that would unpack past those limits.
 MUST_USE struct error *unpack_check_size(uint64_t size, uint64_t packed_size);
+// Refuses a table of that many entries, going by the size of the file as it is stored.
+MUST_USE struct error *unpack_check_entries(const struct input *input, uint64_t count);
 
 // An archive's input gives its first file and ends there.
 // Returns the topmost layer of `input` that is read from a zip or tar archive, or NULL.

@@ -25,7 +25,8 @@ struct stream {
     struct batch batch, previous;
     uint64_t size, lines;
     uint32_t depth;
-    uint8_t open[JSON_MAX_DEPTH]; // enum json_kind
+    uint8_t open[JSON_MAX_DEPTH];         // enum json_kind
+    uint64_t lengths[JSON_MAX_DEPTH + 1]; // in tokens, of the document and of each that is open
     bool is_muted, is_whole, has_trailer, has_stopped;
     struct error *error;
 };
@@ -34,6 +35,7 @@ static inline int add_token(struct stream *stream, enum json_kind kind, const ch
 {
     if (LIKELY(!stream->is_muted))
         VECTOR_PUSH(&stream->tokens, {text, (uint32_t)size, kind});
+    stream->lengths[stream->depth]++;
     stream->is_whole = !stream->depth;
     return !stream->is_whole;
 }
@@ -72,6 +74,7 @@ static int add_opening(struct stream *stream, enum json_kind kind)
     if (stream->depth == JSON_MAX_DEPTH)
         return false;
     stream->open[stream->depth++] = (uint8_t)kind;
+    stream->lengths[stream->depth] = 0;
     return add_token(stream, kind, "", 0);
 }
 
@@ -299,6 +302,15 @@ bool json_has_trailer(struct json_reader *json)
 uint64_t json_reader_size(const struct json_reader *json)
 {
     return ((const struct stream *)json)->size;
+}
+
+uint64_t json_longest_open(const struct json_reader *json)
+{
+    const struct stream *stream = (const struct stream *)json;
+    uint64_t longest = 0;
+    for (uint32_t level = 1; level <= stream->depth; level++)
+        longest = MAX(longest, stream->lengths[level]);
+    return longest;
 }
 
 void json_fail(struct json_reader *json, struct error *error)

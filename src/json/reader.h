@@ -64,6 +64,8 @@ bool json_has_stopped(const struct json_reader *json);
 bool json_has_trailer(struct json_reader *json);
 // How many bytes the source has given.
 uint64_t json_reader_size(const struct json_reader *json);
+// About how many tokens the longest array or object that is still open has had. The source may ask.
+uint64_t json_longest_open(const struct json_reader *json);
 // Stops the reader, for a fault of the value that was last taken. Takes `error`, and adds the place to it.
 void json_fail(struct json_reader *json, struct error *error);
 // A copy of the first error, which gives the line and offset, or NULL. Text that stops early is no error.

@@ -1,0 +1,107 @@
+"""The refusals of docs/limits.md, each under a cap on memory and CPU time."""
+
+import gzip
+import os
+import resource
+
+import harness
+import viewing
+
+MIB = 1 << 20
+PERF_SAMPLE = b"prog 1 [000] 1.000000: 1 cycles:\n\t1 f (/a)\n"
+SPEEDSCOPE = b'{"$schema":"https://www.speedscope.app/file-format-schema.json",'
+PPROF = b"\x0a\x04\x08\x01\x10\x01\x32\x00\x32\x01a"
+TOO_MANY = "too many entries for a file of this size"
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+    if "WICK_SANITIZED" not in os.environ:  # the sanitizers reserve terabytes
+        resource.setrlimit(resource.RLIMIT_AS, (1024 * MIB, 1024 * MIB))
+
+
+def bomb(start, unit, mebibytes=200):
+    return gzip.compress(start) + gzip.compress(unit * (MIB // len(unit))) * mebibytes
+
+
+def numbered(template, count):
+    return b"".join(template % number for number in range(count))
+
+
+class Limits(viewing.TestCase):
+    def refuse(self, message, *arguments, status=1):
+        with self.subTest(message=message, arguments=str(arguments)[:80]):
+            self.assertIn(message, self.wick(*arguments, status=status, preexec_fn=cap).stderr)
+
+    def refuse_file(self, message, content):
+        self.write("out.wick", "earlier")
+        self.refuse(message, "export", self.write("input", content), "-o", "out.wick")
+        self.assertEqual((self.folder / "out.wick").read_text(), "earlier")
+
+    def test_packing(self):
+        self.refuse_file("unpacks to more than 256 MiB", gzip.compress(bomb(b"a;b 1\n" * 20000, b"a", 9000)))
+        layers = b"a 1\n"
+        for _ in range(5):
+            layers = gzip.compress(layers)
+        self.refuse_file("packed more than 4 times", layers)
+
+    def test_text(self):
+        self.refuse_file("more than 1048576 frames", b"a 1\n" + b"a;" * MIB + b"a 1\n")
+        self.refuse_file("a name is longer than 1048576", b"a 1\n" + b"a" * (MIB + 1) + b" 1\n")
+        self.refuse_file("frames", bomb(PERF_SAMPLE, b"\t1 f (/a)\n"))
+        self.refuse_file("longer than 64 MiB", bomb((PERF_SAMPLE + b"\n") * 3000, b"a"))
+        events = numbered(PERF_SAMPLE.replace(b"cycles", b"e%d") + b"\n", 16385)
+        self.refuse_file("more than 16384 different events", events)
+        self.refuse_file("more than 1024 maps", numbered(b"@m%d[\n    f+1\n]: 1\n", 1025))
+
+    def test_json(self):
+        self.refuse_file("nested more than 4096", bomb(b'{"traceEvents":[{"args":', b"["))
+        self.refuse_file(TOO_MANY, bomb(b'{"startTime":0,"nodes":[{"id":1}],"samples":[', b"1,"))
+        self.refuse_file(TOO_MANY, bomb(SPEEDSCOPE + b'"shared":{"frames":[', b"{},"))
+        self.refuse_file("more than 500000 threads", bomb(SPEEDSCOPE + b'"profiles":[', b"{},"))
+        self.refuse_file("more than 500000 threads", bomb(b'{"meta":{"version":24},"threads":[', b"{},"))
+
+    def test_pprof(self):
+        self.refuse_file(TOO_MANY, bomb(PPROF, b"\x12\x02\x10\x01", 40))
+        self.refuse_file(TOO_MANY, bomb(PPROF, b"\x2a\x00", 40))
+        self.refuse_file("the limit is 4096", PPROF + b"\x0a\x04\x08\x01\x10\x01" * 4096)
+
+    def test_options(self):
+        self.refuse("from 1 to 100000", "record", "-F", 100001, "true", status=125)
+        self.refuse("at most 1G", "record", "--buffer", "2G", "true", status=125)
+        self.refuse("at least 1ms", "stat", "-I", "1us", "true", status=125)
+        self.refuse("from 1 to 1000000", "bench", "--runs", 1000001, "true", status=2)
+        self.refuse("1000", "bench", "-P", "n=1..4000000000", "true {n}", status=2)
+        self.refuse("1000", "bench", "-P", "a=1..999", "-P", "b=1..999", "true {a} {b}", status=2)
+        path = self.write("input", "a" * 5000 + "cb 1\n")
+        self.refuse("too long to match", "report", path, "--focus", "^(a+)+b")
+        self.refuse("too large", "report", path, "--focus", "(((a{255}){255}){255}){255}", status=2)
+        self.refuse("back reference", "report", path, "--focus", r"(a)\1", status=2)
+
+    def test_requests(self):
+        viewer = self.view("--no-open", self.write("input", "a;b 1\n"), preexec_fn=cap)
+        for name, parameters, message in [
+            ("functions", {"limit": 1001}, "from 0 to 1000"),
+            ("functions", {"search": "a" * 1001}, "longer than 1000 bytes"),
+            ("functions", {"transform": ["a"] * 65}, "more than 64 values"),
+            ("flame", {"width": 8193}, "8192"),
+        ]:
+            with self.subTest(message):
+                self.assertIn(message, str(viewer.ask(name, 400, **parameters)))
+        large = viewer.request(viewer.path("functions"), "POST", Content_Length=str(4 * MIB + 1))
+        self.assertIn(b"larger than 4 MiB", large.content)
+        start = f"POST {viewer.path('functions')} HTTP/1.1\r\nHost: localhost\r\n".encode()
+        chunk = b"10000\r\n" + b"a" * 0x10000 + b"\r\n"
+        for head, more in (start + b"A: ", b"a" * MIB), (
+            start + b"Transfer-Encoding: chunked\r\n\r\n",
+            chunk,
+        ):
+            with viewer.connect() as connection, self.assertRaises(ConnectionError):
+                connection.sendall(head)
+                for _ in range(4000):
+                    connection.sendall(more)
+        self.assertEqual(viewer.self_weights(), {"b": 1})
+
+
+if __name__ == "__main__":
+    harness.main()
