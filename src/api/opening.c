@@ -1,13 +1,9 @@
 #include "api/opening.h"
 
 #include "api/api.h"
+#include "base/order.h"
 #include "query/phases.h"
 #include "query/zone_stretches.h"
-
-static int compare_ids(const void *a, const void *b)
-{
-    return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
-}
 
 struct opening opening_make(const struct profile *profile, const struct selection *selection)
 {
@@ -34,8 +30,8 @@ struct opening opening_make(const struct profile *profile, const struct selectio
         if (filter.threads[id] && selection->threads.count)
             VECTOR_PUSH(&opening.tids, thread->tid);
     }
-    VECTOR_SORT(&opening.pids, compare_ids);
-    VECTOR_SORT(&opening.tids, compare_ids);
+    VECTOR_SORT(&opening.pids, compare_u32);
+    VECTOR_SORT(&opening.tids, compare_u32);
     return opening;
 }
 

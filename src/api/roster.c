@@ -1,5 +1,7 @@
 #include "api/roster.h"
 
+#include "base/order.h"
+
 static int compare_ids(const void *left, const void *right)
 {
     const struct runner *a = left, *b = right;
@@ -145,14 +147,8 @@ static void list_followers(struct roster *roster, const struct profile *profile,
 const struct follower *roster_followers(const struct roster *roster, struct track leader, size_t *count)
 {
     const struct follower *followers = roster->followers.items;
-    size_t low = 0, high = roster->followers.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (track_compare(&followers[middle].leader, &leader) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_BEFORE(i, roster->followers.count, track_compare(&followers[i].leader, &leader) < 0);
+    size_t high = low;
     while (high < roster->followers.count && !track_compare(&followers[high].leader, &leader))
         high++;
     *count = high - low;

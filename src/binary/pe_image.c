@@ -1,5 +1,6 @@
 #include "binary/pe_image.h"
 
+#include "base/order.h"
 #include "binary/mapping.h"
 #include "profile/builder.h"
 
@@ -169,14 +170,7 @@ void pe_image_destroy(struct pe_image *image)
 
 const struct pe_section *pe_image_section_at(const struct pe_image *image, uint32_t address)
 {
-    size_t low = 0, high = image->sections.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (image->sections.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_BEFORE(i, image->sections.count, image->sections.items[i].address <= address);
     const struct pe_section *section = low ? &image->sections.items[low - 1] : NULL;
     return section && address - section->address < section->size ? section : NULL;
 }
@@ -227,19 +221,16 @@ struct pe_function pe_image_function(const struct pe_image *image, size_t row)
     return read_function(image, &rows);
 }
 
+static uint32_t first_word(const uint8_t *row)
+{
+    uint32_t word;
+    memcpy(&word, row, sizeof word);
+    return word;
+}
+
 size_t pe_count_rows(struct bytes table, size_t row_size, uint32_t key)
 {
-    size_t low = 0, high = table.size / row_size;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        uint32_t first;
-        memcpy(&first, table.data + middle * row_size, sizeof first);
-        if (first <= key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_BEFORE(i, table.size / row_size, first_word(table.data + i * row_size) <= key);
 }
 
 bool pe_find_row(struct bytes table, size_t row_size, uint32_t key, struct cursor *row)

@@ -99,13 +99,7 @@ static void json_result(struct json *json, const struct bench_report *report,
     json_bool(json, "significant",
               result->has_ratio && (result->ratio.interval.low > 1 || result->ratio.interval.high < 1));
     json_text(json, "verdict", verdict_of(report, result));
-    const struct comparison_row *culprits[MOST_CULPRITS];
-    size_t count =
-        result->comparison ? comparison_culprits(result->comparison, culprits, COUNT_OF(culprits)) : 0;
-    json_open_array(json, "culprits");
-    for (size_t i = 0; i < count; i++)
-        json_text(json, NULL, culprits[i]->name);
-    json_close_array(json);
+    json_culprits(json, result->comparison);
     json_readings(json, result->benchmark);
     json_close_object(json);
 }

@@ -1,5 +1,6 @@
 #include "cli/bench_profile.h"
 
+#include "base/order.h"
 #include "cli/bench_report.h"
 #include "cli/commands.h"
 #include "profile/file.h"
@@ -97,16 +98,11 @@ struct error *bench_profile_start(struct bench_pass *pass, int64_t rate)
     return starter_open_recorded(&options, &all, &pass->starter);
 }
 
-static int by_number(const void *left, const void *right)
-{
-    return ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 // They are the starter, and what it starts until that has run its program. The caller frees the array.
 static bool *find_own_processes(const struct profile *profile, struct bench_pass *pass)
 {
     bool *is_own = NEW_ARRAY(bool, profile->processes.count);
-    VECTOR_SORT(&pass->pids, by_number);
+    VECTOR_SORT(&pass->pids, compare_u32);
     AUTO_FREE process_id *firsts = NEW_ARRAY(process_id, pass->pids.count + 1); // by place among those
     string_id own_name = 0;
     for (process_id id = 1; id < profile->processes.count; id++) {
@@ -116,7 +112,7 @@ static bool *find_own_processes(const struct profile *profile, struct bench_pass
     }
     for (process_id id = 1; id < profile->processes.count && pass->pids.count; id++) {
         const uint32_t *started = bsearch(&profile->processes.items[id].pid, pass->pids.items,
-                                          pass->pids.count, sizeof *started, by_number);
+                                          pass->pids.count, sizeof *started, compare_u32);
         process_id *first = started ? &firsts[started - pass->pids.items] : NULL;
         if (first && *first)
             is_own[*first] |= profile->processes.items[*first].name == own_name;

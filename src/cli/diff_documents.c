@@ -8,18 +8,22 @@
 
 #include <ctype.h>
 
+void json_culprits(struct json *json, const struct comparison *comparison)
+{
+    const struct comparison_row *culprits[MOST_CULPRITS];
+    size_t count = comparison ? comparison_culprits(comparison, culprits, COUNT_OF(culprits)) : 0;
+    json_open_array(json, "culprits");
+    for (size_t i = 0; i < count; i++)
+        json_text(json, NULL, culprits[i]->name);
+    json_close_array(json);
+}
+
 static void json_check(const struct diff_report *report, struct json *json)
 {
     json_open_object(json, "fail_over");
     json_number(json, "limit", report->fail_over);
     json_bool(json, "regressed", report->has_regressed);
-    const struct comparison_row *culprits[MOST_CULPRITS];
-    size_t count =
-        report->has_regressed ? comparison_culprits(report->shown, culprits, COUNT_OF(culprits)) : 0;
-    json_open_array(json, "culprits");
-    for (size_t i = 0; i < count; i++)
-        json_text(json, NULL, culprits[i]->name);
-    json_close_array(json);
+    json_culprits(json, report->has_regressed ? report->shown : NULL);
     json_close_object(json);
 }
 

@@ -32,3 +32,5 @@ MUST_USE char *diff_describe_check(const struct diff_report *report);
 // The functions behind a regression, if there are any to name.
 void print_culprits(const struct sheet *sheet, const struct comparison *comparison);
 void markdown_culprits(byte_buffer *out, const struct comparison *comparison);
+// The names of the functions that grew most; none if `comparison` is NULL.
+void json_culprits(struct json *json, const struct comparison *comparison);

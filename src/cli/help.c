@@ -109,7 +109,8 @@ char *help_option_text(const struct option_spec *option)
     return text_format("%s%s [%s]", option->help, repeats, choices);
 }
 
-const char *help_option_heading(const struct option_spec *option)
+// The heading of the group that the option is in.
+static const char *help_option_heading(const struct option_spec *option)
 {
     while (!option->heading && option > option_table)
         option--;

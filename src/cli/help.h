@@ -14,5 +14,3 @@ void help_command(FILE *stream, const struct command_spec *command);
 const char *help_operands(const struct command_spec *command);
 // The option's help with its choices and whether it repeats. The caller frees it.
 MUST_USE char *help_option_text(const struct option_spec *option);
-// The heading of the group that the option is in.
-const char *help_option_heading(const struct option_spec *option);

@@ -16,7 +16,7 @@ static bool has_totals(const struct table *table)
     return table->kind == TABLE_FUNCTION || table->kind == TABLE_LINE || table->kind == TABLE_MODULE;
 }
 
-enum style label_style(const struct call_label *label)
+static enum style label_style(const struct call_label *label)
 {
     if (label && label->kind == CODE_MARKER)
         return STYLE_YELLOW;

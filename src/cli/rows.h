@@ -26,5 +26,3 @@ void json_other_rows(struct json *json, const struct profile *profile, const str
                      size_t limit, const struct side_by_side *sides);
 // The self weight of the rows from `first` on.
 double rows_weight_from(const struct table *table, size_t first);
-
-enum style label_style(const struct call_label *label);

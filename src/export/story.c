@@ -1,5 +1,6 @@
 #include "export/story.h"
 
+#include "base/order.h"
 #include "json/answer.h"
 
 #include <math.h>
@@ -170,11 +171,6 @@ void story_json_frame(const struct story *story, const struct extract_frame *fra
         json_bool(story->json, "inlined", true);
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    return ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 u32_vector story_list_stacks(const struct story *story, const struct chapter *chapter, uint32_t *places)
 {
     u32_vector stacks = {0};
@@ -183,7 +179,7 @@ u32_vector story_list_stacks(const struct story *story, const struct chapter *ch
             places[id] = 1;
             VECTOR_PUSH(&stacks, id);
         }
-    VECTOR_SORT(&stacks, compare_ids);
+    VECTOR_SORT(&stacks, compare_u32);
     for (uint32_t place = 0; place < stacks.count; place++)
         places[stacks.items[place]] = place + 1;
     return stacks;
@@ -221,7 +217,7 @@ static double usual_gap(const struct chapter *chapter)
     for (size_t i = 1; i < count; i++)
         gaps[i] =
             (uint32_t)MIN(chapter->rows[i].time.start - chapter->rows[i - 1].time.start, 100 * MILLISECOND);
-    qsort(gaps, count, sizeof *gaps, compare_ids);
+    qsort(gaps, count, sizeof *gaps, compare_u32);
     return count > 1 ? gaps[count / 2] : MILLISECOND;
 }
 

@@ -1,5 +1,6 @@
 #include "import/etl_images.h"
 
+#include "base/order.h"
 #include "base/radix.h"
 #include "import/json_values.h"
 #include "profile/pe_module.h"
@@ -135,15 +136,8 @@ void etl_images_put_path(const struct etl_images *images, byte_buffer *text, str
 static size_t first_id_from(const struct etl_images *images, uint64_t place, int64_t time)
 {
     const struct etl_image_id *ids = images->ids.items;
-    size_t at = 0;
-    for (size_t end = images->ids.count; at < end;) {
-        size_t middle = at + (end - at) / 2;
-        if (ids[middle].place < place || (ids[middle].place == place && ids[middle].time < time))
-            at = middle + 1;
-        else
-            end = middle;
-    }
-    return at;
+    return COUNT_BEFORE(i, images->ids.count,
+                        ids[i].place < place || (ids[i].place == place && ids[i].time < time));
 }
 
 // Ids carry the time of the image's record, or nearly. Other images may have lain there at other times.

@@ -1,5 +1,7 @@
 #include "import/etl_siblings.h"
 
+#include "binary/pe_image.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
@@ -7,15 +9,6 @@
 #include <sys/stat.h>
 
 #define EXTENSION ".etl"
-
-const char *etl_base_name(const char *path)
-{
-    const char *name = path;
-    for (; *path; path++)
-        if (*path == '/' || *path == '\\')
-            name = path + 1;
-    return name;
-}
 
 // The length of NAME, or 0 if it is not named like a part.
 static size_t stem_length(const char *name)
@@ -40,7 +33,7 @@ static int by_text(const void *left, const void *right)
 text_vector etl_siblings(const char *path)
 {
     text_vector paths = {0};
-    const char *name = etl_base_name(path);
+    const char *name = windows_file_name(path);
     size_t stem = stem_length(name);
     AUTO_FREE char *folder = text_format("%.*s", (int)(name - path), path);
     DIR *listing = stem ? opendir(*folder ? folder : ".") : NULL;

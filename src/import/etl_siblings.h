@@ -5,8 +5,6 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-// What follows the last slash of either kind.
-const char *etl_base_name(const char *path);
 // The paths of the other parts, in order, whichever part `path` is. The caller frees them and the vector.
 MUST_USE text_vector etl_siblings(const char *path);
 // Refuses all but a regular file. The caller frees `content`, also after a failure.

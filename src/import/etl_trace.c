@@ -2,6 +2,7 @@
 
 #include "base/radix.h"
 #include "binary/msf.h"
+#include "binary/pe_image.h"
 #include "import/etl_siblings.h"
 #include "import/unpack.h"
 #include "profile/builder.h"
@@ -95,7 +96,7 @@ bool etl_trace_wants(struct bytes start)
 static struct error *add_archive(struct etl_trace *trace, struct input *input, struct profile *profile)
 {
     do {
-        const char *name = etl_base_name(unpack_file_name(input));
+        const char *name = windows_file_name(unpack_file_name(input));
         if (!etl_file_recognise(input_peek(input, KIB))) {
             VECTOR_PUSH(&trace->pdbs, take_rest(input));
             continue;
@@ -130,7 +131,7 @@ static struct error *add_archive(struct etl_trace *trace, struct input *input, s
 
 static void add_sibling(struct etl_trace *trace, const char *path, struct profile *profile)
 {
-    struct etl_file file = {.name = text_copy(etl_base_name(path))};
+    struct etl_file file = {.name = text_copy(windows_file_name(path))};
     struct error *error = etl_sibling_read(path, &file.storage);
     file.bytes = (struct bytes){file.storage.items, file.storage.count};
     struct error *content_error = add_file(trace, file, NULL);
@@ -213,7 +214,7 @@ struct error *etl_trace_open(struct etl_trace *trace, struct input *input,
     if (unpack_archive_of(input) == input) {
         TRY(add_archive(trace, input, profile));
     } else {
-        TRY(add_input(trace, input, options->path ? etl_base_name(options->path) : "the trace",
+        TRY(add_input(trace, input, options->path ? windows_file_name(options->path) : "the trace",
                       options->progress));
         text_vector paths =
             options->path && !is_merged(trace->files.items) ? etl_siblings(options->path) : (text_vector){0};

@@ -1,3 +1,4 @@
+#include "base/order.h"
 #include "os/counting_state.h"
 
 #include "os/process_list.h"
@@ -106,14 +107,7 @@ static uint64_t time_within_reach(const struct counting *counting, const struct 
                                   enum count_span span)
 {
     const struct counter *clocks = counting->clocks.items;
-    size_t first = 0;
-    for (size_t end = counting->clocks.count; first < end;) {
-        size_t middle = (first + end) / 2;
-        if (clocks[middle].subject.tid < counter->subject.tid)
-            first = middle + 1;
-        else
-            end = middle;
-    }
+    size_t first = COUNT_BEFORE(i, counting->clocks.count, clocks[i].subject.tid < counter->subject.tid);
     uint64_t time = 0;
     for (size_t i = first; i < counting->clocks.count && clocks[i].subject.tid == counter->subject.tid; i++) {
         int cpu = clocks[i].subject.cpu;

@@ -1,4 +1,5 @@
 // Opens the counters, and finds out for each event that fails whose fault it is.
+#include "base/order.h"
 #include "os/counting_state.h"
 
 #include "base/buffer.h"
@@ -331,11 +332,6 @@ static struct error *open_all(struct opener *opener)
     return open_aids(opener, needs_clocks);
 }
 
-static int by_number(const void *a, const void *b)
-{
-    return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 // Lists the threads anew, and says whether there is one that was not there before.
 static bool find_new_threads(struct counting *counting)
 {
@@ -345,10 +341,10 @@ static bool find_new_threads(struct counting *counting)
             VECTOR_PUSH(&threads, *pid);
         else
             process_list_threads(*pid, &threads);
-    VECTOR_SORT(&threads, by_number);
+    VECTOR_SORT(&threads, compare_u32);
     bool has_new = false;
     VECTOR_EACH (tid, &threads)
-        has_new |= !known->count || !bsearch(tid, known->items, known->count, sizeof *tid, by_number);
+        has_new |= !known->count || !bsearch(tid, known->items, known->count, sizeof *tid, compare_u32);
     VECTOR_FREE(known);
     *known = threads;
     return has_new;

@@ -1,5 +1,7 @@
 #include "profile/code.h"
 
+#include "base/order.h"
+
 void profile_add_packed_code(struct profile *profile, module_id module, struct bytes packed)
 {
     uint8_t *copy = memcpy(arena_take(&profile->text, packed.size, 1), packed.data, packed.size);
@@ -32,15 +34,7 @@ void addresses_sort(address_vector *addresses)
 size_t addresses_search(const address_vector *addresses, module_id module, uint64_t address)
 {
     const struct code_address wanted = {address, module, 0};
-    size_t low = 0, high = addresses->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (by_address(&addresses->items[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_BEFORE(i, addresses->count, by_address(&addresses->items[i], &wanted) < 0);
 }
 
 struct code_index code_index_make(const struct profile *profile)

@@ -19,12 +19,6 @@ static uint16_t get_cpu(struct column_reader *column)
     return (uint16_t)(column_get(column) - 1);
 }
 
-static string_id get_name(struct file_loader *loader, struct column_reader *column)
-{
-    string_id name = loader_get_row(loader, TABLE_STRINGS, column);
-    return name == ROW_LOST ? profile_add_text(loader->profile, "[damaged]") : name;
-}
-
 static bool load_span_class(struct file_loader *loader, struct column_reader *row, struct bounds bounds)
 {
     struct wait wait = {
@@ -71,7 +65,7 @@ static bool load_span(struct file_loader *loader, struct column_reader *row, str
 static bool load_event_field(struct file_loader *loader, struct column_reader *row, struct bounds bounds)
 {
     (void)bounds;
-    VECTOR_PUSH(&loader->event_fields, {get_name(loader, &row[EVENT_FIELD_NAME]),
+    VECTOR_PUSH(&loader->event_fields, {loader_get_name(loader, &row[EVENT_FIELD_NAME]),
                                         column_get_choice(&row[EVENT_FIELD_KIND], FIELD_KIND_COUNT - 1)});
     return true;
 }
@@ -84,7 +78,7 @@ static bool load_event_type(struct file_loader *loader, struct column_reader *ro
         return false;
     const struct event_field *fields = count ? loader->event_fields.items + loader->used_event_fields : NULL;
     loader->used_event_fields += count;
-    string_id name = get_name(loader, &row[EVENT_TYPE_NAME]);
+    string_id name = loader_get_name(loader, &row[EVENT_TYPE_NAME]);
     enum event_kind kind = column_get_choice(&row[EVENT_TYPE_KIND], EVENT_KIND_COUNT - 1);
     VECTOR_PUSH(&loader->event_types, profile_add_event_type(loader->profile, name, kind, fields, count));
     return true;
@@ -125,7 +119,7 @@ static bool load_track(struct file_loader *loader, struct column_reader *row, st
 {
     (void)bounds;
     struct value_track track = {
-        get_name(loader, &row[TRACK_NAME]),
+        loader_get_name(loader, &row[TRACK_NAME]),
         loader_find_process(loader, (uint32_t)column_get_delta(&row[TRACK_PROCESS_NUMBER])),
         column_get_choice(&row[TRACK_UNIT], UNIT_BYTES)};
     VECTOR_PUSH(&loader->tracks, profile_add_track(loader->profile, track));

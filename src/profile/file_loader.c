@@ -31,7 +31,13 @@ uint32_t loader_get_row(struct file_loader *loader, enum table_kind kind, struct
     return find_row(loader, kind, column_get_id(column));
 }
 
-bool loader_get_text(struct file_loader *loader, struct column_reader *column, string_id *id)
+string_id loader_get_name(struct file_loader *loader, struct column_reader *column)
+{
+    string_id name = loader_get_row(loader, TABLE_STRINGS, column);
+    return name == ROW_LOST ? profile_add_text(loader->profile, "[damaged]") : name;
+}
+
+static bool loader_get_text(struct file_loader *loader, struct column_reader *column, string_id *id)
 {
     struct bytes text = column_get_text(column);
     if (text.size > PROFILE_MAX_NAME_SIZE)

@@ -65,7 +65,8 @@ uint32_t loader_get_row(struct file_loader *loader, enum table_kind kind, struct
 // A stack that was lost gets a stand-in, and `*quality` then says so.
 stack_id loader_get_stack(struct file_loader *loader, struct column_reader *column, uint8_t *quality);
 stack_id loader_find_stack(struct file_loader *loader, uint64_t local, uint8_t *quality);
-bool loader_get_text(struct file_loader *loader, struct column_reader *column, string_id *id);
+// A string that was lost reads "[damaged]".
+string_id loader_get_name(struct file_loader *loader, struct column_reader *column);
 // By their numbers in the file. One whose row was lost gets a stand-in.
 process_id loader_find_process(struct file_loader *loader, uint32_t number);
 thread_id loader_find_thread(struct file_loader *loader, uint32_t number);

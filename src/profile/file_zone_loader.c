@@ -15,19 +15,13 @@ struct zone_loader {
     uint64_t plain_size;
 };
 
-static string_id get_name(struct file_loader *loader, struct column_reader *column)
-{
-    string_id name = loader_get_row(loader, TABLE_STRINGS, column);
-    return name == ROW_LOST ? profile_add_text(loader->profile, "[damaged]") : name;
-}
-
 static void load_site(struct file_loader *loader, struct column_reader *row)
 {
-    struct zone_site site = {.name = get_name(loader, &row[ZONE_SITE_NAME]),
+    struct zone_site site = {.name = loader_get_name(loader, &row[ZONE_SITE_NAME]),
                              .line = (uint32_t)column_get(&row[ZONE_SITE_LINE]),
                              .colour = column_get(&row[ZONE_SITE_COLOUR]) & 0xffffff};
-    site.function = get_name(loader, &row[ZONE_SITE_FUNCTION]);
-    site.file = get_name(loader, &row[ZONE_SITE_FILE]);
+    site.function = loader_get_name(loader, &row[ZONE_SITE_FUNCTION]);
+    site.file = loader_get_name(loader, &row[ZONE_SITE_FILE]);
     VECTOR_PUSH(&loader->zones->sites, profile_add_zone_site(loader->profile, site));
 }
 

@@ -1,5 +1,6 @@
 #include "profile/heap_cut.h"
 
+#include "base/order.h"
 #include "profile/heap_page.h"
 
 heap_id copier_heap(struct copier *copier, heap_id id)
@@ -38,11 +39,6 @@ static void pack(const struct heap_cut *cut, struct heap_slice *slice, struct he
     heap_packer_add(packer, slice);
 }
 
-static int by_number(const void *a, const void *b)
-{
-    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 // Lists the origins that hold something at the stretch's start, each as its heap and then its id.
 static u64_vector find_held(const struct heap_store *store, const struct heap_cut *cut,
                             struct heap_amount *held)
@@ -65,7 +61,7 @@ static u64_vector find_held(const struct heap_store *store, const struct heap_cu
             (!cut->processes || cut->processes[store->heaps.items[heap].process]))
             VECTOR_PUSH(&found, (uint64_t)heap << 32 | id);
     }
-    VECTOR_SORT(&found, by_number);
+    VECTOR_SORT(&found, compare_u64);
     return found;
 }
 

@@ -1,5 +1,7 @@
 #include "provider/timed_ranges.h"
 
+#include "base/order.h"
+
 #define ALWAYS INT64_MIN
 #define STILL INT64_MAX
 
@@ -48,15 +50,7 @@ static size_t count_up_to(const struct timed_range *ranges, size_t count, uint32
                           int64_t until)
 {
     const struct timed_range wanted = {start, .space = space, .value = UINT32_MAX, .until = until};
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (by_place(&ranges[middle], &wanted) <= 0)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    return COUNT_BEFORE(i, count, by_place(&ranges[i], &wanted) <= 0);
 }
 
 const struct timed_range *timed_ranges_find(const struct timed_ranges *table, uint32_t space,

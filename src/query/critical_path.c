@@ -1,6 +1,7 @@
 // The path is found backwards from its end.
 #include "query/critical_path.h"
 
+#include "base/order.h"
 #include "query/phases.h"
 
 // A child's last moments, and its parent's wait for a CPU, lie between its end and the end of that wait.
@@ -116,14 +117,8 @@ static thread_id find_ended_child(const struct walk *walk, const struct span *sp
                                      reason == REASON_NETWORK_OR_PIPE || reason == REASON_UNKNOWN))
         return 0;
     struct ending wanted = {.parent = process_of(walk, span->thread), .time = end};
-    size_t low = 0;
-    for (size_t high = walk->endings.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (by_parent_and_time(&walk->endings.items[middle], &wanted) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        COUNT_BEFORE(i, walk->endings.count, by_parent_and_time(&walk->endings.items[i], &wanted) <= 0);
     for (size_t searched = 0; low && searched < MOST_SPANS_SEARCHED; searched++) {
         const struct ending *ending = &walk->endings.items[--low];
         if (ending->parent != wanted.parent || ending->time <= span->start ||

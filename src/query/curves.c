@@ -1,5 +1,7 @@
 #include "query/curves.h"
 
+#include "base/order.h"
+
 enum { POINTS_PER_SUMMARY = 128 };
 
 struct frame_sets {
@@ -156,13 +158,5 @@ void curves_free(curve_vector *curves)
 
 size_t curve_find(const struct curve *curve, int64_t time)
 {
-    size_t low = 0, high = curve->points.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (curve->points.items[middle].time < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_BEFORE(i, curve->points.count, curve->points.items[i].time < time);
 }

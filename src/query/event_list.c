@@ -1,5 +1,6 @@
 #include "query/event_list.h"
 
+#include "base/order.h"
 #include "base/radix.h"
 #include "query/source.h"
 
@@ -110,15 +111,7 @@ void event_list_free(struct event_list *list)
 
 static size_t count_before(const struct event_list *list, const struct event_run *run, int64_t time)
 {
-    size_t low = 0, high = run->rows.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (event_at(list, run, middle)->time < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_BEFORE(i, run->rows.count, event_at(list, run, i)->time < time);
 }
 
 struct event_rows event_list_slice(const struct event_list *list, struct time_range range)

@@ -1,5 +1,6 @@
 #include "query/extract_zones.h"
 
+#include "base/order.h"
 #include "profile/builder.h"
 #include "query/zone_scope.h"
 
@@ -19,14 +20,7 @@ static int compare_moments(const void *left, const void *right)
 
 static struct moment *first_from(struct moment *low, const struct moment *end, struct moment wanted)
 {
-    while (low < end) {
-        struct moment *middle = low + (end - low) / 2;
-        if (compare_moments(middle, &wanted) < 0)
-            low = middle + 1;
-        else
-            end = middle;
-    }
-    return low;
+    return low + COUNT_BEFORE(i, (size_t)(end - low), compare_moments(&low[i], &wanted) < 0);
 }
 
 struct placing {

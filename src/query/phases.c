@@ -4,7 +4,8 @@
 #include "query/family.h"
 #include "query/zone_stretches.h"
 
-enum phase phase_named(const char *name)
+// Returns PHASE_COUNT if no phase has this name.
+static enum phase phase_named(const char *name)
 {
     enum phase phase = 0;
     while (phase < PHASE_COUNT && strcmp(phase_name(phase), name) != 0)

@@ -6,8 +6,6 @@
 
 // Whether it has a zone named "actual".
 bool profile_has_phases(const struct profile *profile);
-// Returns PHASE_COUNT if no phase has this name.
-enum phase phase_named(const char *name);
 // By zone site: whether its zones are phases, or the benchmarks around them. The caller frees it.
 MUST_USE bool *phase_sites(const struct profile *profile);
 

@@ -1,5 +1,7 @@
 #include "query/stretches.h"
 
+#include "base/order.h"
+
 static void make_own(range_vector *ranges)
 {
     if (ranges->capacity || !ranges->count)
@@ -106,15 +108,7 @@ struct stretches stretches_intersect(const struct stretches *a, const struct str
 
 size_t ranges_find(const range_vector *ranges, int64_t time)
 {
-    size_t low = 0, high = ranges->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges->items[middle].end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_BEFORE(i, ranges->count, ranges->items[i].end <= time);
 }
 
 const struct time_range *stretches_at(const struct stretches *stretches, thread_id thread, int64_t time)

@@ -25,7 +25,8 @@ struct tabling {
     }) outermost; // by row: the last of its zones that was inside none of them
 };
 
-size_t zone_lengths_limit(const struct profile *profile)
+// How many lengths of one name may be kept one by one.
+static size_t zone_lengths_limit(const struct profile *profile)
 {
     if (zones_total(profile).count <= MOST_EXACT_LENGTHS)
         return MOST_EXACT_LENGTHS;

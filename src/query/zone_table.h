@@ -59,5 +59,3 @@ static inline bool zone_row_has_rough_states(const struct zone_row *row)
 void zone_table_sort(struct zone_table *table, unsigned states);
 // By the ranks that the caller gave them, largest first, and then by name.
 void zone_table_sort_by_rank(struct zone_table *table);
-// How many lengths of one name may be kept one by one.
-size_t zone_lengths_limit(const struct profile *profile);

@@ -1,5 +1,6 @@
 #include "symbol/debug_info.h"
 
+#include "base/order.h"
 #include "binary/compression.h"
 #include "symbol/dwarf_lines.h"
 #include "symbol/dwarf_names.h"
@@ -93,11 +94,6 @@ static bool find_root(struct debug_info *info, uint64_t offset, Dwarf_Die *root)
     return false;
 }
 
-static int by_number(const void *a, const void *b)
-{
-    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 // Clang lists no units in .debug_aranges, and a program can mix compilers.
 static void read_unlisted_units(struct debug_info *info)
 {
@@ -106,7 +102,7 @@ static void read_unlisted_units(struct debug_info *info)
     VECTOR_EACH (slot, &info->slots)
         VECTOR_PUSH(&listed, slot->offset);
     VECTOR_PUSH(&listed, UINT64_MAX);
-    VECTOR_SORT(&listed, by_number);
+    VECTOR_SORT(&listed, compare_u64);
     const uint64_t *next_listed = listed.items;
     for (struct cursor section = cursor_over(info->view.info); cursor_left(&section);) {
         size_t offset = section.position, offset_size;

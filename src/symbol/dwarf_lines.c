@@ -1,5 +1,7 @@
 #include "symbol/dwarf_lines.h"
 
+#include "base/order.h"
+
 #include <dwarf.h>
 
 struct header {
@@ -242,14 +244,8 @@ const struct line_row *line_table_find(const struct line_table *table, uint64_t 
         return NULL;
     size_t low = table->sequence_starts.items[sequence->value];
     size_t high = table->sequence_starts.items[sequence->value + 1];
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (table->rows.items[middle].address <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &table->rows.items[low];
+    const struct line_row *first = &table->rows.items[low];
+    return first + COUNT_BEFORE(i, high - low - 1, first[i + 1].address <= address);
 }
 
 const char *line_table_path(struct line_table *table, uint64_t file, struct arena *arena)

@@ -1,6 +1,7 @@
 #include "symbol/dwarf_names.h"
 
 #include "base/buffer.h"
+#include "base/order.h"
 #include "symbol/dwarf_scopes.h"
 
 #include <dwarf.h>
@@ -76,14 +77,8 @@ static bool go_to_parent(struct dwarf_names *names, Dwarf_Die *entry)
         return false;
     for (int depth = 0; depth < MAX_SCOPES; depth++) {
         struct dwarf_family family = family_of(names, &parent);
-        size_t low = family.first, high = family.first + family.count;
-        while (low < high) {
-            size_t middle = low + (high - low) / 2;
-            if (names->children.items[middle] <= entry->addr)
-                low = middle + 1;
-            else
-                high = middle;
-        }
+        size_t low = family.first +
+                     COUNT_BEFORE(i, family.count, names->children.items[family.first + i] <= entry->addr);
         if (low == family.first)
             return false;
         if (names->children.items[low - 1] == entry->addr) {

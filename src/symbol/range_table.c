@@ -1,5 +1,6 @@
 #include "symbol/range_table.h"
 
+#include "base/order.h"
 #include "base/radix.h"
 
 void range_table_add(range_table *table, uint64_t start, uint64_t end, uint32_t value)
@@ -31,15 +32,8 @@ void range_table_sort(range_table *table)
 
 const struct range *range_table_floor(const range_table *table, uint64_t address)
 {
-    size_t low = 0, high = table->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (table->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? &table->items[low - 1] : NULL;
+    size_t begun = COUNT_BEFORE(i, table->count, table->items[i].start <= address);
+    return begun ? &table->items[begun - 1] : NULL;
 }
 
 const struct range *range_table_find(const range_table *table, uint64_t address)

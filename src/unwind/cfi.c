@@ -1,3 +1,4 @@
+#include "base/order.h"
 #include "unwind/cfi_entry.h"
 
 // DW_EH_PE: the low half says how a pointer is stored, the high half what it is relative to.
@@ -202,14 +203,7 @@ static struct cfi_range range_of(const struct cfi_section *section, size_t row)
 bool cfi_find_range(const struct cfi_section *section, uint64_t address, struct cfi_range *range)
 {
     size_t count = section->table.size ? section->table.size / TABLE_ROW_SIZE : section->range_count;
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (start_of(section, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_BEFORE(i, count, start_of(section, i) <= address);
     *range = low ? range_of(section, low - 1) : (struct cfi_range){0};
     // An empty function shares its start with the next one, and may be sorted after it.
     if (low > 1 && range->start == range->end && start_of(section, low - 2) == range->start)

@@ -1,6 +1,7 @@
 // What the stack walker needs to know of a program's code. The owner embeds a module in its own structure.
 #pragma once
 
+#include "base/order.h"
 #include "unwind/cfi.h"
 
 struct cfi_row;
@@ -48,15 +49,7 @@ struct unwind_space {
 // The position of the first mapping that ends after `address`.
 static inline size_t unwind_space_search(struct unwind_space space, uint64_t address)
 {
-    size_t low = 0, high = space.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (space.mappings[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_BEFORE(i, space.count, space.mappings[i].end <= address);
 }
 
 // Returns NULL if there is no code at `address`.
