@@ -304,6 +304,12 @@ void process_check_recorder(uint32_t mode, bool has_waited)
         atomic_compare_exchange_strong(&header->mode, &mode, 0);
 }
 
+void process_leave(void)
+{
+    wick_switch_ = &unusable;
+    current.header = NULL;
+}
+
 // The child will be under the filters of the thread that forks.
 static void ask_before_fork(void)
 {

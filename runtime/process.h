@@ -63,6 +63,8 @@ uint64_t process_block_signals(void);
 void process_restore_signals(uint64_t before);
 // Ends the recording if no recorder holds it, or has promised to unless `has_waited`.
 void process_check_recorder(uint32_t mode, bool has_waited);
+// Ends the recording for good, also for later children, so that no more system calls are made for it.
+void process_leave(void);
 
 static inline void errno_restore(const int *saved)
 {

@@ -1,44 +1,13 @@
 // Stands in for the calls that load and unload libraries.
 #include "../stack_record.h"
 #include "base/stack_layout.h"
+#include "pass_on.h"
 #include "watch.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
-// The loader takes the RUNPATH, the $ORIGIN and the namespace from the return address. So this jumps to the
-// function that `before_NAME` returns, which C cannot be relied on to do.
-#define PASS_ON(name)                                                                          \
-    __asm__(".pushsection .text\n.balign 16\n"                                                 \
-            ".globl " #name "\n.type " #name ", @function\n" #name                             \
-            ":\n.cfi_startproc\n" CALL_AND_JUMP("before_" #name) ".cfi_endproc\n"              \
-                                                                 ".size " #name ", . - " #name \
-                                                                 "\n.popsection")
-
-#if defined(__x86_64__)
-#define CALL_AND_JUMP(function)             \
-    "endbr64\n"                             \
-    "push %rdi\n.cfi_adjust_cfa_offset 8\n" \
-    "push %rsi\n.cfi_adjust_cfa_offset 8\n" \
-    "push %rdx\n.cfi_adjust_cfa_offset 8\n" \
-    "call " function "\n"                   \
-    "pop %rdx\n.cfi_adjust_cfa_offset -8\n" \
-    "pop %rsi\n.cfi_adjust_cfa_offset -8\n" \
-    "pop %rdi\n.cfi_adjust_cfa_offset -8\n" \
-    "jmp *%rax\n"
-#else
-// The hint is `bti c`, which also accepts a jump through x16.
-#define CALL_AND_JUMP(function)                            \
-    "hint #34\n"                                           \
-    "stp x0, x1, [sp, #-32]!\n.cfi_adjust_cfa_offset 32\n" \
-    "stp x2, x30, [sp, #16]\n.cfi_offset x30, -8\n"        \
-    "bl " function "\n"                                    \
-    "mov x16, x0\n"                                        \
-    "ldp x2, x30, [sp, #16]\n.cfi_restore x30\n"           \
-    "ldp x0, x1, [sp], #32\n.cfi_adjust_cfa_offset -32\n"  \
-    "br x16\n"
-#endif
-
+// The loader takes the RUNPATH, the $ORIGIN and the namespace from the return address.
 PASS_ON(dlopen);
 PASS_ON(dlmopen);
 void *before_dlopen(const char *path, int flags);

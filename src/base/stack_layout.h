@@ -24,6 +24,7 @@ struct stack_word {
 _Static_assert(sizeof(struct stack_word) == sizeof(uint64_t), "the layout is fixed");
 
 // What a recorded command is told with --heap: "exact" or "sampled".
+#define HEAP_LIBRARY "libwick-heap.so"
 #define HEAP_VARIABLE "WICK_HEAP"
 
 // A block is recorded as freed before it is, and as allocated after it is, so that the records of an address
@@ -47,6 +48,7 @@ enum heap_record_type {
     RECORD_OPEN_PAGES,                     // address, size, stack: of any mapping, by mprotect
     RECORD_CLOSE_PAGES,                    // address, size
     RECORD_BYPASS,                         // text: a library whose calls will go past the heap's
+    RECORD_SANDBOX,                        // the process's last: it is about to install a seccomp filter
 };
 
 enum heap_greeting {

@@ -370,10 +370,10 @@ const struct option_spec option_table[OPTION_COUNT] = {
                             .help = "record who called each zone of this name; a last * matches any ending",
                             .commands = IN_RECORDERS,
                             .repeatable = true},
-    [OPTION_ZONES_IN_SANDBOX] = {.name = "zones-in-sandbox",
-                                 .help =
-                                     "record zones even under a seccomp filter, which may kill the program",
-                                 .commands = IN_RECORDERS},
+    [OPTION_ZONES_IN_SANDBOX] =
+        {.name = "zones-in-sandbox",
+         .help = "record zones and the heap even under a seccomp filter, which may kill the program",
+         .commands = IN_RECORDERS},
     [OPTION_BUFFER] = {.name = "buffer",
                        .value = "SIZE",
                        .help = "the kernel's buffer for each CPU, such as 16M (default: chosen for the rate)",

@@ -149,6 +149,14 @@ static bool take(struct client_source *source, struct client_record *record)
         return take_change(source, record);
     if ((enum heap_record_type)record->type == RECORD_NEW_CODE)
         ingest_look_for_code(ingest, source->thread, record->time);
+    const char *program = source->thread->process->name;
+    if ((enum heap_record_type)record->type == RECORD_SANDBOX && should_tell_of(ingest, program))
+        ingest_note(
+            ingest,
+            "The heap of %s was recorded only until it put itself under a seccomp filter, which might "
+            "kill it for wick's system calls. What it held then looks like leaks. If the filter "
+            "allows them, record with --zones-in-sandbox.",
+            program);
     if (place >= COUNT_OF(forms) || forms[place].kind == HEAP_CUT)
         return (enum heap_record_type)record->type != RECORD_BYPASS || take_bypass(source, record);
     const struct record_form *form = &forms[place];

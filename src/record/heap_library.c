@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define LIBRARY "libwick-heap.so"
-
 // It lies beside wick in a build folder. An installation may be moved as a whole. Returns NULL if it is in
 // neither.
 static char *find_folder(const char *own)
@@ -14,7 +12,7 @@ static char *find_folder(const char *own)
     AUTO_FREE char *installed = text_format("%s/%s", own, WICK_HEAP_FOLDER);
     const char *const folders[] = {own, installed};
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        AUTO_FREE char *path = text_format("%s/" LIBRARY, folders[i]);
+        AUTO_FREE char *path = text_format("%s/" HEAP_LIBRARY, folders[i]);
         if (access(path, R_OK) == 0)
             return realpath(folders[i], NULL);
     }
@@ -35,15 +33,16 @@ struct error *heap_library_settings(const char *mode, text_vector *settings)
     *strrchr(own, '/') = '\0';
     AUTO_FREE char *folder = find_folder(own);
     if (!folder)
-        return error_hint(error_new(ERROR_NOT_FOUND, "--heap needs " LIBRARY ", which is not in %s or %s/%s",
-                                    own, own, WICK_HEAP_FOLDER),
+        return error_hint(error_new(ERROR_NOT_FOUND,
+                                    "--heap needs " HEAP_LIBRARY ", which is not in %s or %s/%s", own, own,
+                                    WICK_HEAP_FOLDER),
                           "install all of wick, or copy that library to where wick is");
     if (strpbrk(folder, ":;$"))
         return error_hint(error_new(ERROR_USAGE, "the loader cannot take a library from %s", folder),
                           "move wick to a folder without ':', ';' or '$' in its path");
     // LD_PRELOAD ends a path at a space.
     bool has_space = strchr(folder, ' ');
-    AUTO_FREE char *path = has_space ? text_copy(LIBRARY) : text_format("%s/" LIBRARY, folder);
+    AUTO_FREE char *path = has_space ? text_copy(HEAP_LIBRARY) : text_format("%s/" HEAP_LIBRARY, folder);
     if (has_space)
         VECTOR_PUSH(settings, prepend("LD_LIBRARY_PATH", folder));
     VECTOR_PUSH(settings, prepend("LD_PRELOAD", path));
