@@ -17,7 +17,7 @@ TARGET_STATUS, WICK_FAILED = 7, 125
 
 
 class Recording:
-    def __init__(self, box, mode="", limits=(), piped=False, before=None):
+    def __init__(self, box, mode="", limits=(), piped=False, before=None, may_view=False):
         self.box, dice = box, box.dice
         recorders = ["ptrace", "perf"] + ["bpf"] * recording.can_load_bpf()
         self.recorder = dice.choice(recorders)
@@ -28,13 +28,14 @@ class Recording:
         self.is_flight = dice.random() < 0.15
         self.outputs = ["run.wick"] + dice.choice([[], [], ["run.svg"], ["run.pb.gz"]])
         self.signals, self.target, self.target_status = 0, None, TARGET_STATUS
-        self.is_killed = self.may_fail = False
+        self.is_killed = self.may_fail = self.is_cut = self.needs_interrupt = self.has_rival = False
         for name in self.outputs:
             box.put(name, OLD)
         if before:
             before()
 
         words = [WICK, "record", "--recorder", self.recorder, *heap, *["--last", "30s"] * self.is_flight]
+        words += dice.choice([[], [], [], ["-F", "4000"], ["--no-waits"], ["--view", "--no-open"] * may_view])
         words += [word for name in self.outputs + ["-"] * piped for word in ("-o", name)]
         command = [TOOLS / dice.choice(["plain", "zoned", "zoned"]), mode]
         options = {"ordinary": self.ordinary, "stdin": subprocess.PIPE}
@@ -42,7 +43,9 @@ class Recording:
         if self.is_attached:
             self.input = box.start("log", *command, **options).stdin
             self.await_target()
-            words += ["-p", str(self.target)]
+            is_wide = not self.ordinary and self.recorder != "ptrace" and dice.random() < 0.3
+            words += ["-a"] if is_wide else ["-p", str(self.target)]
+            self.needs_interrupt = is_wide
             self.wick = box.start("log", *words, limits=limits, ordinary=self.ordinary, **output)
         else:
             self.wick = box.start("log", *words, "--", *command, limits=limits, **options, **output)
@@ -79,8 +82,13 @@ class Recording:
 
     def end_target(self):
         self.signal_target()
+        if self.input.closed:
+            return
         self.box.tell("the target is told to end")
         self.input.close()
+        if self.needs_interrupt:  # the whole of a namespace never ends
+            self.await_start()
+            self.box.send(self.wick.pid, signal.SIGINT)
 
     def check(self):
         box = self.box
@@ -100,6 +108,8 @@ class Recording:
         self.check_files(status == usual)
         if status != usual or self.target_status != TARGET_STATUS:
             box.tidy(self.ordinary)
+        if self.has_rival:
+            box.tidy(ordinary=False)
         olds = [name + ".old" for name in self.outputs]
         box.expect_files(*self.outputs, *olds, may_have_draft=self.is_killed)
 
@@ -127,6 +137,8 @@ class Recording:
             assert path.exists() or self.is_killed, "the previous profile made way for nothing"
             return
         info = self.open(path)
+        if self.is_cut or "cannot write run.wick" in self.box.log("log"):
+            assert "truncated" in str(info["notes"]), "the profile does not admit that its end is missing"
         cpu = re.search(r"after ([\d.]+) s", self.box.log("log"))
         if cpu and not self.is_attached and not info["notes"]:
             report = self.box.wick("report", "--json", "--measure", "cpu", path)
@@ -140,14 +152,50 @@ class Recording:
 
 
 def kill_wick(box):
-    run = Recording(box)
+    run = Recording(box, may_view=True)
     run.is_killed = True
     run.await_any_moment()
     run.signal_target()
     if box.dice.random() < 0.25:
         run.end_target()
         box.pause(0.1)
+    else:
+        run.is_cut = True
     box.send(run.wick.pid, signal.SIGKILL)
+    run.check()
+
+
+def interrupt_wick(box):
+    run = Recording(box)
+    run.await_start()
+    box.pause(0.5)
+    run.needs_interrupt = False
+    box.send(run.wick.pid, box.dice.choice([signal.SIGINT, signal.SIGTERM, signal.SIGHUP]))
+    if not run.is_attached:
+        run.signals += 1000
+        wait_until(lambda: "interrupted" in box.log("log"), "the signal is passed on")
+    run.check()
+
+
+def kill_helpers(box):
+    run = Recording(box)
+    run.await_start()
+    box.pause(0.3)
+    for pid in {int(line.split()[0]) for line in box.tasks() if "(signal-witness)" in line}:
+        box.send(pid, box.dice.choice([signal.SIGKILL, signal.SIGSTOP]))
+    run.check()
+
+
+def record_twice(box):
+    run = Recording(box)
+    run.await_start()
+    recorder = box.dice.choice(["ptrace", "perf"])
+    other = box.start(
+        "other", WICK, "record", "--recorder", recorder, "-o", "/dev/null", "-p", str(run.target)
+    )
+    box.pause(1)
+    box.send(other.pid, signal.SIGKILL)
+    run.has_rival = True
     run.check()
 
 
@@ -272,12 +320,22 @@ def take_descriptors(box):
 
 
 def take_memory(box):
-    run = Recording(box)
+    is_early = box.dice.random() < 0.4 and not sandbox.SANITIZED  # which would fail first
+    size = box.dice.randrange(60, 300) << 20
+    box.tell(f"with {size} bytes" if is_early else "with memory")
+    run = Recording(box, limits=[(resource.RLIMIT_AS, size)] * is_early)
     run.may_fail = True
     run.await_start()
     box.pause(0.3)
-    if not sandbox.SANITIZED:  # which would fail first
+    if not is_early and not sandbox.SANITIZED:
         box.take_memory(run.wick.pid)
+    run.check()
+
+
+def take_tasks(box):
+    count = sandbox.MOST_TASKS if sandbox.SANITIZED else box.dice.randrange(2, 9)
+    run = Recording(box, before=lambda: box.limit_tasks(count))
+    run.may_fail = True
     run.check()
 
 
@@ -298,6 +356,9 @@ def fork_in_a_storm(box):
 
 FAULTS = [
     kill_wick,
+    interrupt_wick,
+    kill_helpers,
+    record_twice,
     kill_target,
     stop_wick,
     leave_wick_stopped,
@@ -309,6 +370,7 @@ FAULTS = [
     stall_reader,
     take_descriptors,
     take_memory,
+    take_tasks,
     crowd_target,
     fork_in_a_storm,
 ]

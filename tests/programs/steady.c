@@ -35,6 +35,8 @@ static void complain(const char *condition)
 static void count_signal(int number)
 {
     signals += number == SIGRTMIN ? 1 : 1000;
+    if (number != SIGRTMIN)
+        (void)!write(STDOUT_FILENO, "interrupted\n", 12);
 }
 
 static void *work(void *unused)
