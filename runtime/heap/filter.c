@@ -87,10 +87,11 @@ static bool may_kill_for(const struct sock_fprog *filter, uint32_t call)
 bool filter_may_kill(const struct sock_fprog *filter)
 {
     static const uint16_t calls[] = {
-        SYS_memfd_create,   SYS_fcntl,       SYS_ftruncate, SYS_fstat,   SYS_openat,  SYS_read,
-        SYS_close,          SYS_mmap,        SYS_munmap,    SYS_madvise, SYS_getpid,  SYS_prlimit64,
-        SYS_rt_sigprocmask, SYS_mprotect,    SYS_mremap,    SYS_munlock, SYS_gettid,  SYS_prctl,
-        SYS_futex,          SYS_sched_yield, SYS_nanosleep, SYS_socket,  SYS_connect, SYS_sendmsg,
+        SYS_memfd_create, SYS_fcntl,     SYS_ftruncate,      SYS_fstat,    SYS_openat,
+        SYS_read,         SYS_close,     SYS_mmap,           SYS_munmap,   SYS_madvise,
+        SYS_getpid,       SYS_prlimit64, SYS_rt_sigprocmask, SYS_mprotect, SYS_mremap,
+        SYS_munlock,      SYS_gettid,    SYS_prctl,          SYS_futex,    SYS_sched_yield,
+        SYS_nanosleep,    SYS_socket,    SYS_connect,        SYS_sendmsg,  SYS_newfstatat,
     };
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         if (may_kill_for(filter, calls[i]))

@@ -4,6 +4,7 @@
 #include "base/stack_layout.h"
 #include "filter.h"
 #include "pass_on.h"
+#include "preload_list.h"
 #include "watch.h"
 
 #include <dlfcn.h>
@@ -51,15 +52,6 @@ static int call_prctl(int option, long a, long b, long c, long d)
     return (int)call_kernel(SYS_prctl, option, a, b, c, d, 0);
 }
 
-// The filter outlasts exec, and the library makes system calls as it is loaded. Spaces part the list's
-// entries.
-static void leave_preload_list(void)
-{
-    char *list = getenv("LD_PRELOAD"), *name = list ? strstr(list, HEAP_LIBRARY) : NULL;
-    for (char *end = name ? name + strlen(HEAP_LIBRARY) : list; end != list && !strchr(": ", end[-1]);)
-        *--end = ' ';
-}
-
 // A null filter stands for the strict mode.
 static void before_filter(const struct sock_fprog *filter)
 {
@@ -69,7 +61,9 @@ static void before_filter(const struct sock_fprog *filter)
     ring_put((enum record_type)RECORD_SANDBOX, NULL, 0, NULL, 0);
     watch_mode = WATCH_NOTHING;
     process_leave();
-    leave_preload_list();
+    char *list = getenv("LD_PRELOAD");
+    if (list) // the filter outlasts exec, and the library makes system calls as it is loaded
+        preload_list_leave(list);
 }
 
 // Libraries ask what the kernel can do with calls that must fail: a null filter, or the strict mode with

@@ -1,4 +1,6 @@
-"""wick record --heap, on a program that puts itself under a seccomp filter."""
+"""wick record --heap, on programs that its library must keep out of."""
+
+import unittest
 
 import harness
 import recording
@@ -51,6 +53,18 @@ int main(int count, char **words) {
 }
 """
 
+# It needs no 32-bit libc. Its status says whether any setting has the library's name.
+THIRTY_TWO_BITS = """
+void look(char **word) {
+    int found = 0;
+    for (word += 3; *word; word++)
+        for (char *at = *word; *at; at++)
+            found |= at[0] == '-' && at[1] == 'h' && at[2] == 'e' && at[3] == 'a' && at[4] == 'p' && at[5] == '.';
+    __asm__ volatile("int $0x80" : : "a"(1), "b"(found));
+}
+__asm__(".globl _start; _start: push %esp; call look");
+"""
+
 
 class Sandbox(recording.TestCase):
     def heap_of(self, *arguments):
@@ -67,6 +81,17 @@ class Sandbox(recording.TestCase):
         weights, notes = self.heap_of("prctl", "reboot")
         self.assertEqual((weights["before"], weights["after"]), (1001, 1002))
         self.assertNotIn("seccomp", notes)
+
+    @unittest.skipIf(harness.IS_ARM64, "needs an x86 CPU")
+    def test_a_32_bit_child_is_not_given_the_library(self):
+        program = harness.compile_text(THIRTY_TWO_BITS, "-m32", "-static", "-nostdlib", "-fno-pie")
+        try:
+            self.assertEqual(harness.run([program], env={"NAME": "libwick-heap.so"}).returncode, 1)
+        except OSError:
+            self.skipTest("this kernel runs no 32-bit programs")
+        spawn = f"import os; exit(os.waitpid(os.posix_spawn('{program}', ['a'], os.environ), 0)[1] != 0)"
+        script = f'{program} && env {program} && /usr/bin/python3 -Sc "{spawn}" && printenv LD_PRELOAD'
+        self.assertIn("libwick-heap.so", self.record("sh", "-c", script, options=["--heap"]).stdout)
 
 
 if __name__ == "__main__":
