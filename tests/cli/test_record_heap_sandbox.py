@@ -59,7 +59,7 @@ void look(char **word) {
     int found = 0;
     for (word += 3; *word; word++)
         for (char *at = *word; *at; at++)
-            found |= at[0] == '-' && at[1] == 'h' && at[2] == 'e' && at[3] == 'a' && at[4] == 'p' && at[5] == '.';
+            found |= at[0] == 'k' && at[1] == '-' && at[2] == 'h' && at[3] == 'e' && at[4] == 'a';
     __asm__ volatile("int $0x80" : : "a"(1), "b"(found));
 }
 __asm__(".globl _start; _start: push %esp; call look");
@@ -89,7 +89,7 @@ class Sandbox(recording.TestCase):
             self.assertEqual(harness.run([program], env={"NAME": "libwick-heap.so"}).returncode, 1)
         except OSError:
             self.skipTest("this kernel runs no 32-bit programs")
-        spawn = f"import os; exit(os.waitpid(os.posix_spawn('{program}', ['a'], os.environ), 0)[1] != 0)"
+        spawn = f"import os; os._exit(os.waitpid(os.posix_spawn('{program}', ['a'], os.environ), 0)[1] != 0)"
         script = f'{program} && env {program} && /usr/bin/python3 -Sc "{spawn}" && printenv LD_PRELOAD'
         self.assertIn("libwick-heap.so", self.record("sh", "-c", script, options=["--heap"]).stdout)
 
