@@ -1,5 +1,5 @@
 // Names code by where it jumps: the stubs of a procedure linkage table, and the vDSO's hidden functions.
-// This is the one part of naming that reads machine code, and it knows x86-64 and Arm64.
+// It reads the machine code of x86-64 and Arm64.
 #pragma once
 
 #include "symbol/symbol_table.h"

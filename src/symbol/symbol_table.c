@@ -152,6 +152,11 @@ static bool is_better(const struct candidate *a, const struct candidate *b, cons
     return strcmp(a->text, b->text) < 0;
 }
 
+bool symbol_is_plainer(const char *a, const char *b)
+{
+    return is_better(&(struct candidate){.text = a}, &(struct candidate){.text = b}, NULL, false);
+}
+
 // The best of the symbols that start where `last` does and hold `address`.
 static struct candidate best_alias(const struct symbol_table *table, const struct range *last,
                                    uint64_t address, const char *favourite, bool wants_indirect)

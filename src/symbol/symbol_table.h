@@ -31,5 +31,7 @@ struct elf_symbols symbol_table_statics(const struct symbol_table *table);
 // name ends with the offset in it.
 const char *symbol_table_find_variable(struct symbol_table *table, uint64_t address);
 
+// Whether, of two symbols for the same code, `a` is the one that a programmer knows.
+bool symbol_is_plainer(const char *a, const char *b);
 // The name for a symbol from any source. An internal alias gives the public name. `symbol` must stay valid.
 const char *symbol_table_name(struct symbol_table *table, const char *symbol);

@@ -6,6 +6,7 @@
 #include "symbol/kernel_lookup.h"
 #include "symbol/kernel_symbols.h"
 #include "symbol/routines.h"
+#include "symbol/variants.h"
 
 struct symbolizer {
     struct debug_search search;
@@ -23,6 +24,7 @@ struct symbolizer {
     struct frame_tables frames;
     struct symbol_table *symbols;
     struct stubs *stubs;
+    struct variants variants;
     struct routines *routines; // made when it is asked for
     bool has_sought_debug_info;
     struct debug_info *debug_info; // may be NULL
@@ -54,6 +56,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     kernel_symbols_destroy(symbolizer->kernel);
     debug_info_destroy(symbolizer->debug_info);
     routines_destroy(symbolizer->routines);
+    variants_free(&symbolizer->variants);
     stubs_destroy(symbolizer->stubs);
     symbol_table_destroy(symbolizer->symbols);
     frame_tables_free(&symbolizer->frames);
@@ -71,6 +74,7 @@ static void load(struct symbolizer *symbolizer)
         symbolizer->debug_file = debug_file_find(image, &symbolizer->search);
     symbolizer->symbols = symbol_table_create(image, symbolizer->debug_file, &symbolizer->frames);
     symbolizer->stubs = stubs_create(image, symbolizer->symbols);
+    symbolizer->variants = (struct variants){.image = image, .symbols = symbolizer->symbols};
 }
 
 struct routines *symbolizer_routines(struct symbolizer *symbolizer)
@@ -119,6 +123,8 @@ static uint64_t find_in_image(struct symbolizer *symbolizer, uint64_t address)
         start = symbol_table_unnamed_start(symbolizer->symbols, address);
         if (strcmp(image_path(symbolizer->image), "[vdso]") == 0)
             symbol = stubs_find_entry_for(symbolizer->stubs, start);
+        else if (frame_tables_find(&symbolizer->frames, address, &(struct cfi_range){0}))
+            symbol = variants_find(&symbolizer->variants, start); // only then is `start` a function's
     }
     if (symbol)
         outer->function = symbol_table_name(symbolizer->symbols, symbol);

@@ -33,6 +33,13 @@ static inline int64_t arm64_signed_field(uint32_t word, unsigned lowest, unsigne
     return (arm64_field(word, lowest, width) ^ sign) - sign;
 }
 
+// The page that an adrp at `address` computes.
+static inline uint64_t arm64_page_of(uint32_t word, uint64_t address)
+{
+    uint64_t pages = (uint64_t)arm64_signed_field(word, 5, 19) * 4 + arm64_field(word, 29, 2);
+    return ((address >> 12) + pages) << 12;
+}
+
 // Such as nop, a landing pad, or the signing of the link register.
 static inline bool arm64_is_hint(uint32_t word)
 {

@@ -36,9 +36,8 @@ bool arm64_read_stub(struct bytes code, uint64_t address, uint64_t *slot)
     // adrp x16, PAGE; ldr x17, [x16, #OFFSET]
     if ((stub[0] & 0x9f00001f) != 0x90000010 || (stub[1] & 0xffc003ff) != 0xf9400211)
         return false;
-    uint64_t pages = (uint64_t)arm64_signed_field(stub[0], 5, 19) * 4 + arm64_field(stub[0], 29, 2);
     address += (uint64_t)(stub - words) * ARM64_INSTRUCTION_SIZE;
-    *slot = (((address >> 12) + pages) << 12) + (uint64_t)arm64_field(stub[1], 10, 12) * 8;
+    *slot = arm64_page_of(stub[0], address) + (uint64_t)arm64_field(stub[1], 10, 12) * 8;
     return true;
 }
 

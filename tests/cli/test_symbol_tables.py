@@ -3,6 +3,7 @@
 import ctypes
 import lzma
 import re
+import shutil
 from pathlib import Path
 
 from harness import compile_program, compile_text, main
@@ -39,6 +40,17 @@ clock_gettime: .cfi_startproc
     .cfi_endproc
     .size clock_gettime, . - clock_gettime
     .section .note.GNU-stack, ""
+"""
+
+INDIRECT = """
+extern int has_wide, run_once(void (*)(void));
+static int narrow(int n) { return n * 3; }
+static int wide(int n) { return n * 5; }
+static void prepare(void) { has_wide = 1; }
+static void *pick(void) { return has_wide ? wide : narrow; }
+static void *pick_after_a_call(void) { return run_once(prepare) ? wide : narrow; }
+int copy(int) __attribute__((ifunc("pick")));
+int a(int) __attribute__((ifunc("pick_after_a_call")));
 """
 
 
@@ -156,6 +168,30 @@ class SymbolTables(SymbolsTestCase):
                 program = compile_text(source, "-static", f"-fuse-ld={linker}")
                 stub = calls_of_main(program)[0]
                 self.assertEqual(self.names(program, range(stub, stub + 6)), {"strlen@plt"})
+
+    def test_hidden_variants_of_an_indirect_function_have_its_name(self):
+        library = compile_text(INDIRECT, "-shared", "-fPIC", "-fno-ipa-icf")
+        known, stripped = functions(library), self.stripped(library)
+        for name in "narrow", "wide":
+            self.assertEqual(self.names(stripped, known[name]), {"copy"})
+        self.assertEqual(self.names(stripped, known["prepare"]), {f"+{known['prepare'].start:#x}"})
+
+    def test_a_stripped_c_library_has_the_string_functions_that_its_debug_file_has(self):
+        for compiler, least in ("gcc", 100), ("aarch64-linux-gnu-gcc", 0):
+            path = shutil.which(compiler) and tool(compiler, "-print-file-name=libc.so.6").strip()
+            if not path:
+                continue
+            # Without its build id, no debug file is found for it.
+            data = Path(path).read_bytes()
+            note = sections(path)[".note.gnu.build-id"]
+            bare = self.write("bare", data[:note.offset + 16] + bytes(20) + data[note.offset + 36:])
+            indirect = set(re.findall(r" i (\w+)", tool("nm", "-D", path)))
+            addresses = code(path, 20000)
+            pairs = {(ours[-1].function, full[-1].function)
+                     for ours, full in zip(self.ask(bare, addresses), self.ask(path, addresses))
+                     if ours[-1].function in indirect}
+            self.assertGreater(len(pairs), least)
+            self.assertEqual([pair for pair in pairs if pair[0].strip("_") not in pair[1]], [])
 
     def test_the_vdso_of_this_kernel(self):
         start, end = re.search(r"^(\w+)-(\w+) .*\[vdso\]", Path("/proc/self/maps").read_text(), re.M).groups()
