@@ -57,7 +57,9 @@ void print_nameless(const struct sheet *sheet, const struct profile *profile)
         sheet_line(
             sheet, "To get them", STYLE_PLAIN,
             "add --symbols PATH, a file or a folder with these builds' debug files or unstripped copies, "
-            "or set DEBUGINFOD_URLS. 'wick export --symbols PATH -o named.wick' keeps the names.");
+            "or set DEBUGINFOD_URLS. 'wick export --symbols PATH -o named.wick' keeps the names. "
+            "For a distribution's code, install its debug package, such as libc6-dbg, and give "
+            "/usr/lib/debug; later recordings find it by themselves.");
     if (of_windows)
         sheet_line(
             sheet, with_id ? "" : "To get them", STYLE_PLAIN,
@@ -67,6 +69,24 @@ void print_nameless(const struct sheet *sheet, const struct profile *profile)
         sheet_line(sheet, with_id || of_windows ? "" : "To get them", STYLE_PLAIN,
                    "Without a build id, record again with a copy that has symbols and that wick may read.");
     VECTOR_FREE(&list);
+}
+
+bool print_nameless_cue(const struct sheet *sheet, const struct call_label *label)
+{
+    if (!label || !label->module || !label_is_offset(label))
+        return false;
+    sheet_line(sheet, "Offsets", STYLE_PLAIN,
+               "stand for functions without symbols, as in %s; 'wick info' says "
+               "how to name them",
+               label->module_name);
+    return true;
+}
+
+void print_nameless_row_cue(const struct sheet *sheet, const struct table *table, size_t count)
+{
+    for (size_t i = 0; i < MIN(count, table->rows.count) && table->kind != TABLE_MODULE; i++)
+        if (print_nameless_cue(sheet, table->rows.items[i].label))
+            return;
 }
 
 void json_nameless(struct json *json, const struct profile *profile)

@@ -4,6 +4,7 @@
 #include "cli/hang_report.h"
 #include "cli/input_file.h"
 #include "cli/messages.h"
+#include "cli/nameless.h"
 #include "cli/outline.h"
 #include "cli/path_report.h"
 #include "cli/report_events.h"
@@ -201,12 +202,25 @@ bool report_print_heading(const struct report_request *request, const struct she
     return !answer->why_empty;
 }
 
+static void print_cue_for_offsets(const struct sheet *sheet, const struct report *report)
+{
+    if (!report->tree) {
+        print_nameless_row_cue(sheet, report->table, report->request->common.limit);
+        return;
+    }
+    for (node_id id = 1; id < report->tree->nodes.count; id++)
+        if (report->tree->nodes.items[id].total >= report->layout.min_weight &&
+            print_nameless_cue(sheet, call_tree_label(report->tree, id)))
+            return;
+}
+
 static void write_text(const struct report *report)
 {
     const struct answer *answer = report->answer;
     struct sheet sheet = sheet_on(stdout);
     if (!report_print_heading(&report->request->common, &sheet, answer))
         return;
+    print_cue_for_offsets(&sheet, report);
     print_side_totals(&sheet, report->sides);
     if (report->callees)
         print_callees(&sheet, report);
@@ -256,6 +270,26 @@ static void remark_on_lines(const struct table *table, struct answer *answer)
     print_note("%s", VECTOR_LAST(&answer->remarks));
 }
 
+static bool is_in_libc(const struct answer *answer, const char *name)
+{
+    AUTO_FREE bool *matches = NULL;
+    struct error *error = functions_named(answer, "", name, "libc.so.6", &matches);
+    bool is_found = !error;
+    error_free(error);
+    return is_found;
+}
+
+// Unwarned, a reader would take the few samples of memcpy@plt for all of memcpy's.
+static void remark_on_memcpy(const char *function, struct answer *answer)
+{
+    if (strcmp(function, "memcpy") != 0 || answer->why_empty || !is_in_libc(answer, "memmove") ||
+        is_in_libc(answer, "^(__)?memcpy(_[^c]|$)"))
+        return;
+    VECTOR_PUSH(&answer->remarks, text_copy("glibc serves memcpy and memmove with one function, which wick "
+                                            "calls memmove; --callers memmove has the calls to both"));
+    print_note("%s", VECTOR_LAST(&answer->remarks));
+}
+
 static struct error *show(const struct request *request, struct answer *answer)
 {
     const struct selection *selection = request->common.selection;
@@ -267,6 +301,7 @@ static struct error *show(const struct request *request, struct answer *answer)
     AUTO_FREE bool *matches = NULL;
     struct report report = {request, answer, .table = &table, .sides = &sides, .total = answer->total};
     if (request->callers_of) {
+        remark_on_memcpy(request->callers_of, answer);
         TRY(functions_named(answer, "--callers", request->callers_of, selection->place, &matches));
         callers = callers_find(answer, matches);
         table_sort(&callers.callees);

@@ -3,6 +3,7 @@
 #include "cli/hang_report.h"
 #include "cli/heap_summary.h"
 #include "cli/messages.h"
+#include "cli/nameless.h"
 #include "cli/report_events.h"
 #include "cli/rows.h"
 #include "cli/side_columns.h"
@@ -56,6 +57,7 @@ static struct error *summarize(const struct sheet *sheet, const struct query *qu
         print_side_totals(sheet, &sides);
     }
     print_trust(sheet, answer.profile, &answer.quality, answer.unit);
+    print_nameless_row_cue(sheet, &table, HOTTEST_SHOWN);
     return NULL;
 }
 

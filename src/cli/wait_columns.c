@@ -28,7 +28,7 @@ void print_wait_tally(const struct sheet *sheet, const struct answer *answer)
 void add_wait_columns(struct grid *grid)
 {
     static const char *const headings[] = {"Running",   "Runnable", "Blocked", "Unknown",
-                                           "Set aside", "Waits",    "Longest"};
+                                           "Set aside", "Waits",    "Longest", "Began at"};
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         grid_column(grid, headings[i], COLUMN_NUMBER);
 }
@@ -51,4 +51,9 @@ void add_wait_cells(struct grid *grid, const struct table *table, const struct t
     grid_cell(grid, STYLE_PLAIN, "%s%s", figures->count > 0 ? figure_count(figures->count).text : "",
               figures->has_merged ? "+" : "");
     add_time(grid, (double)figures->longest.length);
+    // As --time takes it.
+    if (figures->longest.length > 0)
+        grid_cell(grid, STYLE_PLAIN, "%.3fs", (double)figures->longest.time.start / 1e9);
+    else
+        grid_cell(grid, STYLE_PLAIN, "%s", "");
 }

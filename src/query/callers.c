@@ -11,6 +11,21 @@ static bool has_weight(const struct answer *answer, const bool *matches)
     return source_has_weight(answer->source, found);
 }
 
+// Whether it is glibc's version of a function for one kind of CPU, as __memmove_avx_unaligned is.
+static bool is_variant_of(const struct call_label *label, const char *name)
+{
+    static const char *const kinds[] = {"sse",     "ssse3", "avx", "evex",  "erms", "fma",
+                                        "generic", "asimd", "sve", "a64fx", "mops", "thunderx"};
+    size_t length = strlen(name);
+    if (strncmp(label->name, "__", 2) != 0 || strncmp(label->name + 2, name, length) != 0 ||
+        label->name[2 + length] != '_')
+        return false;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strncmp(label->name + 3 + length, kinds[i], strlen(kinds[i])) == 0)
+            return true;
+    return false;
+}
+
 struct error *functions_named(const struct answer *answer, const char *option, const char *name,
                               const char *place, bool **matches)
 {
@@ -22,8 +37,13 @@ struct error *functions_named(const struct answer *answer, const char *option, c
         (*matches)[id] =
             !label->is_process && strcmp(label->name, name) == 0 && pattern_is_at(label, pattern);
     }
-    if (has_weight(answer, *matches))
+    if (has_weight(answer, *matches)) {
+        // Or else the kernel's memmove would hide the C library's.
+        for (label_id id = LABEL_HIDDEN; id < shape->labels.count; id++)
+            (*matches)[id] |= is_variant_of(&shape->labels.items[id], name) &&
+                              pattern_is_at(&shape->labels.items[id], pattern);
         return NULL;
+    }
     TRY(error_wrap(pattern_match(shape, pattern, *matches), "%s", option));
     if (answer->why_empty || has_weight(answer, *matches))
         return NULL;

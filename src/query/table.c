@@ -82,11 +82,16 @@ void sum_labels(const struct answer_source *source, struct label_sum *sums)
     sums[LABEL_HIDDEN].total = sums[LABEL_HIDDEN].self;
 }
 
-static bool is_nameless(const struct call_label *label)
+bool label_is_offset(const struct call_label *label)
 {
     size_t length = strlen(label->module_name);
-    return strcmp(label->name, UNKNOWN_NAME) == 0 || (strncmp(label->name, label->module_name, length) == 0 &&
-                                                      strncmp(label->name + length, "+0x", 3) == 0);
+    return strncmp(label->name, label->module_name, length) == 0 &&
+           strncmp(label->name + length, "+0x", 3) == 0;
+}
+
+static bool is_nameless(const struct call_label *label)
+{
+    return strcmp(label->name, UNKNOWN_NAME) == 0 || label_is_offset(label);
 }
 
 static void group_labels(const struct answer *answer, struct row_finder *finder)

@@ -50,5 +50,8 @@ void table_sort(struct table *table);
 void table_free(struct table *table); // accepts zero
 #define AUTO_TABLE CLEANUP(table_free)
 
+// Whether its name is only "module+0xOFFSET".
+bool label_is_offset(const struct call_label *label);
+
 // Gives `error` a hint that lists the answer's largest functions or modules.
 MUST_USE struct error *table_hint(const struct answer *answer, enum table_kind kind, struct error *error);

@@ -5,7 +5,7 @@
 #include "query/source.h"
 #include "query/waits.h"
 
-enum { CALLERS_NAMED = 3 };
+enum { CALLERS_NAMED = 3, MOST_OFFSETS_PASSED = 32 };
 
 struct grouper {
     const struct answer *answer;
@@ -96,6 +96,29 @@ static struct node_key key_of(struct grouper *grouper, node_id node)
     return key;
 }
 
+// Offsets tell a reader nothing, so "…" stands for those between the first caller and the next name. The
+// first stays, since it tells one place from another.
+static const char *list_callers(const struct lens *lens, node_id call, struct arena *texts)
+{
+    CLEANUP(buffer_free) byte_buffer list = {0};
+    size_t listed = 0, passed = 0;
+    for (node_id id = lens->above[call]; id && listed < CALLERS_NAMED && passed < MOST_OFFSETS_PASSED;
+         id = lens->above[id]) {
+        const struct call_label *label = &lens->shape->labels.items[lens->shape->label[id]];
+        if (label->is_process)
+            break;
+        if (listed && label_is_offset(label)) {
+            passed++;
+            continue;
+        }
+        buffer_format(&list, "%s%s%s", passed ? " ← …" : "", listed++ ? " ← " : "", label->name);
+        passed = 0;
+    }
+    if (passed)
+        buffer_text(&list, " ← …");
+    return arena_text(texts, list.count ? (char *)list.items : "", list.count);
+}
+
 // If a transform has hidden `function`, the place is called after the innermost call that is left.
 static void name_place(struct grouper *grouper, struct table_row *row, node_id call, function_id function)
 {
@@ -107,13 +130,7 @@ static void name_place(struct grouper *grouper, struct table_row *row, node_id c
     named = named ? named : call;
     row->label = &labels[lens->shape->label[named]];
     row->name = row->label->name;
-    CLEANUP(buffer_free) byte_buffer callers = {0};
-    node_id id = lens->above[named];
-    for (size_t i = 0; i < CALLERS_NAMED && id && !labels[lens->shape->label[id]].is_process;
-         i++, id = lens->above[id])
-        buffer_format(&callers, "%s%s", i ? " ← " : "", labels[lens->shape->label[id]].name);
-    row->waits->callers =
-        arena_text(&grouper->table->names, callers.count ? (char *)callers.items : "", callers.count);
+    row->waits->callers = list_callers(lens, named, &grouper->table->names);
 }
 
 // One call can block in many of the kernel's functions, and a wait that was read from outside has none.

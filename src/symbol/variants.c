@@ -56,7 +56,8 @@ static void load(struct variants *variants)
     if (machine != EM_X86_64 && machine != EM_AARCH64)
         return;
     struct elf_symbols symbols = elf_symbols_dynamic(variants->image);
-    for (uint32_t i = 1, resolvers = 0; i < MIN(symbols.count, UINT32_MAX) && resolvers < MOST_RESOLVERS; i++) {
+    for (uint32_t i = 1, resolvers = 0; i < MIN(symbols.count, UINT32_MAX) && resolvers < MOST_RESOLVERS;
+         i++) {
         struct elf_symbol symbol = elf_symbol_at(&symbols, i);
         if (symbol.type != STT_GNU_IFUNC || symbol.size > LONGEST_RESOLVER)
             continue;

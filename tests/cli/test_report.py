@@ -56,6 +56,24 @@ class Tables(ReportCase):
         self.assertEqual([row["module"] for row in self.wick_json("report")["rows"]], ["a.so", "b.so"])
         self.assertEqual(self.wick("export", "--format", "folded").stdout, "app;init 2\n")
 
+    def test_the_callers_of_memmove_are_not_only_the_kernels_and_include_those_of_memcpy(self):
+        self.given(
+            [
+                Sample(calls("copy") + (Call("__memmove_avx_unaligned", "libc.so.6", p.LIBRARY),), 9 * MS),
+                Sample(calls("copy") + (Call("memcpy@plt"),)),
+                Sample(calls("map") + (Call("memmove", "[kernel]", p.KERNEL),)),
+                Sample(calls("other __memmove_helper")),
+            ]
+        )
+        self.assertEqual(self.rows("--callers", "memmove"), [("copy", 9 * MS, 9 * MS), ("map", MS, MS)])
+        self.assertEqual(self.rows("--callers", "memmove", "--in", "[kernel]"), [("map", MS, MS)])
+        self.assertIn("--callers memmove", self.wick("report", "--callers", "memcpy").stderr)
+
+    def test_offsets_are_explained_where_they_are_shown(self):
+        self.given(RUN)
+        for options, is_said in ((), True), (("--tree",), True), (("-n", 1), False):
+            self.assertEqual("how to name them" in self.wick("report", *options).stdout, is_said)
+
     def test_a_line_is_the_innermost_inlined_one(self):
         self.given(
             [

@@ -178,6 +178,14 @@ class Reports(WaitCase):
         self.given(life(MAIN, (100, RUNNING), (60, BLOCKED, "main nap", p.SLEEP)))
         self.assertNotIn("waited", self.wick("report").stdout)
 
+    def test_a_place_has_its_nearest_named_callers_and_the_start_of_its_longest_wait(self):
+        stack = "main app+0x10 serve app+0x20 app+0x30 app+0x40 save"
+        self.given(life(MAIN, (5, BLOCKED, stack, p.DISK), (1229, RUNNING), (300, BLOCKED, stack, p.DISK)))
+        self.assertRegex(
+            self.wick("report", "--by", "wait").stdout,
+            r"300 ms +1\.234s +save +disk; app\+0x40 ← … ← serve ← … ← main\n",
+        )
+
     def test_one_call_is_one_place_wherever_the_kernel_blocked(self):
         def inside(stack, function):
             return calls(stack) + (p.Call(function, "[kernel]", p.KERNEL),)

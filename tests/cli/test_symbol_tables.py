@@ -3,7 +3,6 @@
 import ctypes
 import lzma
 import re
-import shutil
 from pathlib import Path
 
 from harness import compile_program, compile_text, main
@@ -170,28 +169,24 @@ class SymbolTables(SymbolsTestCase):
                 self.assertEqual(self.names(program, range(stub, stub + 6)), {"strlen@plt"})
 
     def test_hidden_variants_of_an_indirect_function_have_its_name(self):
-        library = compile_text(INDIRECT, "-shared", "-fPIC", "-fno-ipa-icf")
-        known, stripped = functions(library), self.stripped(library)
-        for name in "narrow", "wide":
-            self.assertEqual(self.names(stripped, known[name]), {"copy"})
-        self.assertEqual(self.names(stripped, known["prepare"]), {f"+{known['prepare'].start:#x}"})
+        for target in "x86_64-linux-gnu", "aarch64-linux-gnu":
+            flags = f"--target={target}", "-shared", "-fPIC", "-nostdlib", "-fuse-ld=lld", "-funwind-tables"
+            known = functions(compile_text(INDIRECT, *flags, compiler="clang"))
+            stripped = compile_text(INDIRECT, *flags, "-s", compiler="clang")
+            for name in "narrow", "wide":
+                self.assertEqual(self.names(stripped, known[name]), {"copy"})
+            self.assertEqual(self.names(stripped, known["prepare"]), {f"+{known['prepare'].start:#x}"})
 
-    def test_a_stripped_c_library_has_the_string_functions_that_its_debug_file_has(self):
-        for compiler, least in ("gcc", 100), ("aarch64-linux-gnu-gcc", 0):
-            path = shutil.which(compiler) and tool(compiler, "-print-file-name=libc.so.6").strip()
-            if not path:
-                continue
-            # Without its build id, no debug file is found for it.
-            data = Path(path).read_bytes()
-            note = sections(path)[".note.gnu.build-id"]
-            bare = self.write("bare", data[:note.offset + 16] + bytes(20) + data[note.offset + 36:])
-            indirect = set(re.findall(r" i (\w+)", tool("nm", "-D", path)))
-            addresses = code(path, 20000)
-            pairs = {(ours[-1].function, full[-1].function)
-                     for ours, full in zip(self.ask(bare, addresses), self.ask(path, addresses))
-                     if ours[-1].function in indirect}
-            self.assertGreater(len(pairs), least)
-            self.assertEqual([pair for pair in pairs if pair[0].strip("_") not in pair[1]], [])
+    def test_a_stripped_c_library_names_its_string_functions_as_its_debug_file_does(self):
+        library = Path(tool("gcc", "-print-file-name=libc.so.6").strip())
+        data, note = bytearray(library.read_bytes()), sections(library)[".note.gnu.build-id"]
+        data[note.offset + note.size - 1] ^= 1  # so that no debug file fits
+        indirect, addresses = re.findall(r" i (\w+)", tool("nm", "-D", library)), code(library)
+        answers = zip(self.ask(self.write("bare", data), addresses), self.ask(library, addresses))
+        pairs = {(bare[-1].function, full[-1].function) for bare, full in answers}
+        variants = [(bare, full) for bare, full in pairs if bare in indirect]
+        self.assertIn("memmove", dict(variants))
+        self.assertEqual([(bare, full) for bare, full in variants if bare.strip("_") not in full], [])
 
     def test_the_vdso_of_this_kernel(self):
         start, end = re.search(r"^(\w+)-(\w+) .*\[vdso\]", Path("/proc/self/maps").read_text(), re.M).groups()
