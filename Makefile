@@ -10,7 +10,7 @@ MAKEFLAGS += --no-print-directory
 configure = @cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 compile = @cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test test-sanitized test-faults test-arm64 windows test-windows fuzz bench lint install deb clean
+.PHONY: all demo test test-sanitized test-faults test-arm64 windows test-windows fuzz bench lint guide-pictures install deb clean
 .NOTPARALLEL:
 
 all:
@@ -85,8 +85,19 @@ lint:
 	@tools/setup build lint node
 	@tools/lint $(ARGS)
 
-install: all
+guide-pictures:
+	@tools/setup build test pictures node
+	@$(MAKE) all
+	WICK=$(BUILD)/wick python3 -B tests/cli/draw_guides.py $(ARGS)
+
+# Under sudo, the build stays its owner's: a file of root's in it would stop their next build.
+owner = $(if $(filter 0:$(SUDO_UID),$(shell id -u):$(shell stat -c %u .)),$(SUDO_USER))
+
+install:
+	@tools/setup build
+	@$(if $(owner),runuser -u $(owner) --) $(MAKE) all
 	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+	@$(if $(owner),chown -h $(owner): $(BUILD)/install_manifest.txt)
 
 deb:
 	@tools/setup build deb

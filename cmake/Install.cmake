@@ -31,6 +31,16 @@ wick_describe(fish fish/vendor_completions.d/wick.fish)
 install(TARGETS wick)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+# The README is the manual's index. Installed, it lies among the pages that it links to.
+set(index "${CMAKE_BINARY_DIR}/share/README.md")
+add_custom_command(
+  OUTPUT "${index}"
+  COMMAND ${CMAKE_COMMAND} -E make_directory "${CMAKE_BINARY_DIR}/share"
+  COMMAND sed -e "s|](docs/|](|g" -e "s|](LICENSE)|](copyright)|" "${PROJECT_SOURCE_DIR}/README.md" > "${index}"
+  DEPENDS README.md
+  VERBATIM)
+target_sources(product PRIVATE "${index}")
+install(FILES "${index}" DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The wick authors")
@@ -46,6 +56,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Loaded with dlopen, so the scan for libraries does not see them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcapstone4 | libcapstone5, libpfm4, libarchive13t64 | libarchive13, libmicrohttpd12t64 | libmicrohttpd12")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdebuginfod1t64 | libdebuginfod1, libtraceevent1, libcurl3t64-gnutls | libcurl3-gnutls | libcurl4")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libc6-dbg, xdg-utils")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dbg, libdebuginfod1t64 | libdebuginfod1, libtraceevent1, libcurl3t64-gnutls | libcurl3-gnutls | libcurl4")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "xdg-utils")
 include(CPack)

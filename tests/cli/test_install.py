@@ -15,6 +15,10 @@ class Install(harness.TestCase):
         for file in *files, "bash-completion/completions/wick", "fish/vendor_completions.d/wick.fish":
             self.assertTrue((prefix / "share" / file).is_file(), file)
         self.assertIn("SYNOPSIS", self.output_of("man", "-M", prefix / "share/man", "wick"))
+        manual = prefix / "share/doc/wick"
+        for page in manual / "README.md", *manual.glob("guides/*.md"):
+            for link in re.findall(r"\]\(([^#):]+)[#)]", page.read_text()):
+                self.assertTrue((page.parent / link).exists(), f"{page.name} links to {link}")
 
         self.assertTrue((prefix / "include/wick.h").is_file())
         for file in "libwick.a", "libwick.so", "pkgconfig/wick.pc", "cmake/wick/wick-config.cmake":
