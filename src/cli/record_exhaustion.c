@@ -18,6 +18,7 @@ enum { LOOK_INTERVAL_MS = 100 };
 
 static const struct child *command;
 static char *command_id;
+static struct sigaction earlier_action;
 
 static void give_up(void)
 {
@@ -32,11 +33,24 @@ static void give_up(void)
     _exit(STATUS_WICK_FAILED);
 }
 
+// libdw uses some of the memory that it asks for without a check.
+static void on_bad_access(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    if (errno == ENOMEM)
+        give_up();
+    sigaction(number, &earlier_action, NULL);
+    if (info->si_code <= 0) // a fault recurs by itself
+        (void)raise(number);
+}
+
 void record_exhaustion_prepare(const struct child *child)
 {
     command = child;
     command_id = text_format("%d", child->pid);
     memory_on_exhaustion(give_up);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_bad_access, .sa_flags = SA_SIGINFO},
+              &earlier_action);
 }
 
 bool record_exhaustion_has_happened(void)

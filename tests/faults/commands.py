@@ -37,6 +37,7 @@ def disturb(box, pid, *more):
         box.take_descriptors(pid)
     elif fault == "memory":
         box.take_memory(pid)
+        return [1, -signal.SIGSEGV]  # a stack that cannot grow
     elif fault == "tasks":
         box.limit_tasks(1)
     else:
