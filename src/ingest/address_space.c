@@ -16,7 +16,7 @@ static void move_to_middle(address_space *space, const struct unwind_mapping *it
     if (count)
         memcpy(room + margin, items, count * sizeof *room);
     free(space->room);
-    *space = (address_space){room + margin, count, room, capacity};
+    *space = (address_space){room + margin, count, room, capacity, space->guide};
 }
 
 void address_space_add(address_space *space, struct unwind_mapping mapping)
@@ -67,5 +67,5 @@ void address_space_clear(address_space *space)
 {
     count_users(space->items, space->count, -1);
     free(space->room);
-    *space = (address_space){0};
+    *space = (address_space){.guide = space->guide};
 }

@@ -10,6 +10,7 @@ typedef struct {
     size_t count;
     struct unwind_mapping *room;
     size_t capacity;
+    struct unwind_guide *guide; // stays when the space is cleared, and is not copied
 } address_space;
 
 // The modules are those of modules.h, whose users these count.
@@ -19,5 +20,5 @@ void address_space_clear(address_space *space);
 
 static inline struct unwind_space address_space_view(const address_space *space)
 {
-    return (struct unwind_space){space->items, space->count};
+    return (struct unwind_space){space->items, space->count, space->guide};
 }

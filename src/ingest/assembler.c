@@ -63,6 +63,8 @@ frame_id assembler_add_frame(struct assembler *assembler, struct location locati
     struct profile *profile = assembler->profile;
     if (!location.module)
         return profile_add_marker(profile, quality_meanings[location.offset].marker);
+    if (location.module->jit)
+        return jit_naming_frame(&assembler->jit, profile, location, assembler->stack_time);
     size_t id = location.module->unwind.id, known_frames = profile->frames.count;
     VECTOR_COVER(&assembler->module_ids, id + 1);
     if (!assembler->module_ids.items[id])
@@ -80,6 +82,7 @@ static stack_id change_lane(struct assembler *assembler, struct batch_stack entr
     struct profile *profile = assembler->profile;
     stack_id *previous = &assembler->previous_stacks.items[entry.thread * LANE_COUNT + entry.lane],
              stack = *previous;
+    assembler->stack_time = entry.time;
     for (uint32_t i = 0; i < entry.change.popped; i++)
         stack = profile->stacks.items[stack].parent;
     for (uint32_t i = 0; i < entry.change.pushed; i++)
@@ -107,7 +110,7 @@ static stack_id add_stack(struct assembler *assembler, const struct batch_sample
                           const location_vector *locations, size_t first)
 {
     struct profile *profile = assembler->profile;
-    struct batch_stack change = {entry->sample.thread, entry->lane, entry->change, 0};
+    struct batch_stack change = {entry->sample.thread, entry->lane, entry->change, 0, entry->sample.time};
     stack_id stack = change_lane(assembler, change, locations, first);
     if (!entry->innermost)
         return stack;
@@ -124,6 +127,7 @@ void assembler_add(struct assembler *assembler, const struct batch *batch)
 {
     struct profile *profile = assembler->profile;
     add_tasks(assembler, batch);
+    jit_naming_listen(&assembler->jit, profile, batch);
     size_t used = 0;
     VECTOR_EACH (entry, &batch->samples) {
         struct sample sample = entry->sample;
@@ -142,6 +146,7 @@ void assembler_add(struct assembler *assembler, const struct batch *batch)
     add_other_stacks(assembler, batch);
     assembler_add_activity(assembler, batch);
     assembler_add_zones(assembler, batch);
+    jit_naming_attend(&assembler->jit, profile, batch);
     VECTOR_EACH (module, &batch->retired) {
         VECTOR_PUSH(&assembler->naming, {.module = *module, .is_retirement = true});
         if ((*module)->unwind.id < assembler->module_ids.count)
@@ -157,9 +162,13 @@ void assembler_add(struct assembler *assembler, const struct batch *batch)
 
 bool *assembler_foreign_modules(const struct assembler *assembler, const struct copier *copier)
 {
-    bool *is_foreign = NEW_ARRAY(bool, (copier ? copier->to : assembler->profile)->modules.count);
+    const struct profile *profile = copier ? copier->to : assembler->profile;
+    bool *is_foreign = NEW_ARRAY(bool, profile->modules.count);
     for (module_id id = 1; id < assembler->is_foreign.count; id++)
         is_foreign[copier ? copier->modules[id] : id] = assembler->is_foreign.items[id];
+    // Processes share these modules.
+    for (module_id id = 1; assembler->jit.has_foreign && id < profile->modules.count; id++)
+        is_foreign[id] |= profile->modules.items[id].kind == CODE_JIT;
     return is_foreign;
 }
 
@@ -198,6 +207,7 @@ void assembler_move(struct assembler *assembler, struct copier *copier)
     if (assembler->timeline)
         timeline_move(assembler->timeline, copier);
     forget_unnamed_locks(assembler);
+    assembler->jit.renumberings++;
     bool *is_foreign = assembler_foreign_modules(assembler, copier);
     free(assembler->is_foreign.items);
     assembler->is_foreign.items = is_foreign;
@@ -216,6 +226,7 @@ void assembler_free(struct assembler *assembler)
     VECTOR_FREE(&assembler->stack_ids);
     forget_unnamed_locks(assembler);
     VECTOR_FREE(&assembler->naming);
+    jit_naming_free(&assembler->jit);
     VECTOR_FREE(&assembler->module_ids);
     VECTOR_FREE(&assembler->previous_stacks);
     VECTOR_FREE(&assembler->memos);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/batch.h"
+#include "ingest/jit_naming.h"
 #include "profile/copier.h"
 
 // A frame that is new to the profile, or else word that its module has retired.
@@ -22,6 +23,7 @@ struct assembler {
     struct activity activity; // an open span is followed by the one that replaces it
     struct zone_assembly zones;
     VECTOR(struct naming_task) naming;
+    struct jit_naming jit;
 
     struct heap_keeper *heap;  // the recording's, or NULL
     struct timeline *timeline; // likewise
@@ -41,6 +43,7 @@ struct assembler {
     VECTOR(bool) is_foreign; // by the profile's module
     u32_vector moved_frames;
     uint32_t unread_modules;
+    int64_t stack_time; // of the stack in hand
 };
 
 void assembler_add(struct assembler *assembler, const struct batch *batch);

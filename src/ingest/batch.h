@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ingest/batch_heap.h"
+#include "ingest/jit.h"
 #include "ingest/modules.h"
 #include "ingest/zone_batch.h"
 
@@ -62,6 +63,7 @@ struct batch_stack {
     // Unless 0, the assembler remembers the stack under this number. In the lane LANE_COUNT, the stack is the
     // one that it last remembered there.
     uint32_t memo;
+    int64_t time; // at which its generated code is looked up
 };
 
 // Here and below, times are those of the clock, threads and processes are numbers, and stacks are as above. A
@@ -105,9 +107,12 @@ struct batch {
     location_vector zone_locations;
     struct batch_heap heap;
     byte_buffer texts;
-    module_vector retired; // no later batch refers to these
-    VECTOR(char *) notes;  // for the user; the batch's own
-    bool lost_changes;     // the kernel dropped news of mappings and processes
+    struct jit_hub *jit;                     // or NULL
+    VECTOR(struct jit_process *) ended_jits; // the batch's own references
+    int64_t end_time;                        // its events are all older
+    module_vector retired;                   // no later batch refers to these
+    VECTOR(char *) notes;                    // for the user; the batch's own
+    bool lost_changes;                       // the kernel dropped news of mappings and processes
 };
 
 static inline uint32_t batch_add_text(struct batch *batch, const char *text)
@@ -126,6 +131,9 @@ static inline void batch_clear(struct batch *batch)
     }
     VECTOR_EACH (note, &batch->notes)
         free(*note);
+    VECTOR_EACH (process, &batch->ended_jits)
+        jit_process_release(*process);
+    batch->ended_jits.count = 0;
     batch->processes.count = batch->threads.count = batch->samples.count = 0;
     batch->locations.count = batch->retired.count = batch->notes.count = 0;
     batch->stacks.count = batch->stack_locations.count = batch->spans.count = batch->texts.count = 0;
@@ -157,6 +165,7 @@ static inline void batch_free(struct batch *batch)
     VECTOR_FREE(&batch->heap.events);
     VECTOR_FREE(&batch->heap.new_pools);
     VECTOR_FREE(&batch->texts);
+    VECTOR_FREE(&batch->ended_jits);
     VECTOR_FREE(&batch->retired);
     VECTOR_FREE(&batch->notes);
 }

@@ -1,5 +1,7 @@
 #include "ingest/captured_stack.h"
 
+#include "ingest/ingest_jit.h"
+
 #define FRUITLESS_REREADING_REST (20 * MILLISECOND)
 
 enum { MOST_FRAMES = PROFILE_MAX_DEPTH - 1, MEMO_BITS = 17 };
@@ -38,7 +40,7 @@ static size_t locate(const struct ingest *ingest, const struct task_process *pro
             mapping = unwind_space_find(address_space_view(&process->space), address);
         if (!mapping)
             return at;
-        out[at - 1 - first] = ingest_location(ingest, mapping->module, address - mapping->bias);
+        out[at - 1 - first] = ingest_locate(ingest, process, mapping, address);
     }
     return first;
 }
@@ -64,7 +66,7 @@ static uint32_t put_difference(struct ingest *ingest, struct task_thread *thread
     for (size_t i = 0; i < added; i++)
         copy[i] = locations[i];
     stack->placed = stack->addresses.count;
-    VECTOR_PUSH(&ingest->batch.stacks, {thread->number, LANE_CAPTURED, change, 0});
+    VECTOR_PUSH(&ingest->batch.stacks, {thread->number, LANE_CAPTURED, change, 0, ingest->event.time});
     return (uint32_t)ingest->batch.stacks.count;
 }
 
@@ -96,6 +98,7 @@ uint32_t ingest_place_captured(struct ingest *ingest, struct task_thread *thread
                                struct captured_stack *stack, int64_t time, uint8_t *quality)
 {
     *quality = QUALITY_EXACT;
+    ingest->event.time = time;
     uint32_t reference = put_difference(ingest, thread, stack);
     if (LIKELY(reference))
         return reference;
@@ -121,7 +124,7 @@ uint32_t ingest_place_captured(struct ingest *ingest, struct task_thread *thread
 uint64_t captured_stack_key(struct ingest *ingest, struct task_process *process,
                             const struct captured_stack *stack)
 {
-    if (UNLIKELY(!process->code_stamp))
+    if (UNLIKELY(!process->code_stamp || (process->jit && ingest_jit_has_changed(process->jit))))
         process->code_stamp = ++ingest->captured_stamp;
     if (UNLIKELY(stack->end != UNWIND_WHOLE || stack->lacks_outer || !stack->hashes.count))
         return 0;

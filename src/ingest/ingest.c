@@ -1,6 +1,7 @@
 // An ingest's life, and the work that it does between events.
 #include "ingest/clients.h"
 #include "ingest/ingest_heap.h"
+#include "ingest/ingest_jit.h"
 #include "ingest/ingest_zones.h"
 #include "ingest/timeline.h"
 #include "os/clock.h"
@@ -29,6 +30,7 @@ void ingest_destroy(struct ingest *ingest)
     ingest_free_zones(ingest);
     waits_free(ingest);
     tasks_free(&ingest->tasks);
+    ingest_jit_free(ingest);
     modules_free(&ingest->modules);
     stack_walker_free(&ingest->walker);
     held_stack_free(&ingest->held);
@@ -127,6 +129,7 @@ void ingest_finish(struct ingest *ingest)
         ingest_emit_judged(ingest, *thread, INT64_MAX, false);
     ingest_finish_heap(ingest);
     memory_tracks_finish(ingest);
+    ingest_jit_finish(ingest);
 }
 
 void ingest_swap_batch(struct ingest *ingest, struct batch *batch)
@@ -136,6 +139,8 @@ void ingest_swap_batch(struct ingest *ingest, struct batch *batch)
     ingest->batch = *batch;
     *batch = gathered;
     int64_t now = clock_now();
+    batch->jit = ingest->jit;
+    batch->end_time = now;
     if (now >= ingest->recycle_time) {
         tasks_recycle_numbers(&ingest->tasks);
         ingest->recycle_time = now + NUMBER_REST;

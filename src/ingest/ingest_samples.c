@@ -1,5 +1,6 @@
 // From a sample's registers and bytes to a stack in the batch.
 #include "ingest/ingest_state.h"
+#include "ingest/jit_state.h"
 #include "ingest/precise_walk.h"
 #include "os/clock.h"
 
@@ -10,6 +11,24 @@ enum { REST_PER_FRUITLESS_REREADING = 200 };
 static struct location location_of(const struct ingest *ingest, const struct unwind_frame *frame)
 {
     return ingest_location(ingest, frame->module, frame->offset);
+}
+
+struct location ingest_locate(const struct ingest *ingest, const struct task_process *process,
+                              const struct unwind_mapping *mapping, uint64_t address)
+{
+    if (UNLIKELY(process->jit) && code_module_of(mapping->module) == ingest->modules.anonymous)
+        return (struct location){&process->jit->module, address};
+    return ingest_location(ingest, mapping->module, address - mapping->bias);
+}
+
+// What is at such an address depends on the time, so the frame is looked up for each stack.
+static size_t count_before_generated(const struct location *locations, size_t count)
+{
+    size_t at = 0;
+    while (at < count &&
+           !(locations[at].module && locations[at].module->jit && !(locations[at].offset & JIT_LABEL_BIT)))
+        at++;
+    return at;
 }
 
 void ingest_start_stack(struct ingest *ingest, enum quality quality)
@@ -36,6 +55,8 @@ static struct stack_change change_stack(const struct ingest *ingest, struct lane
     lane->retirements = ingest->retirements;
     while (kept < shorter && memcmp(&stack->items[kept], &previous->items[kept], sizeof *stack->items) == 0)
         kept++;
+    if (UNLIKELY(ingest->jit))
+        kept = count_before_generated(stack->items, kept);
     struct stack_change change = {(uint32_t)(previous->count - kept), (uint32_t)(stack->count - kept)};
     previous->count = kept;
     if (change.pushed) {
@@ -54,7 +75,7 @@ static uint32_t add_batch_stack(struct ingest *ingest, struct batch_stack stack)
 uint32_t ingest_put_stack(struct ingest *ingest, struct task_thread *thread, enum stack_lane lane)
 {
     struct stack_change change = change_stack(ingest, &thread->lanes[lane], &ingest->batch.stack_locations);
-    return add_batch_stack(ingest, (struct batch_stack){thread->number, lane, change, 0});
+    return add_batch_stack(ingest, (struct batch_stack){thread->number, lane, change, 0, ingest->event.time});
 }
 
 void ingest_emit_judged(struct ingest *ingest, struct task_thread *thread, int64_t now, bool is_in_exec)
@@ -266,7 +287,7 @@ void ingest_counter_sample(struct ingest *ingest, const struct raw_sample *raw, 
 static bool is_whole_and_in_files(const struct ingest *ingest)
 {
     VECTOR_EACH (frame, &ingest->held.frames)
-        if (code_module_of(frame->module) == ingest->modules.anonymous)
+        if (code_module_of(frame->module)->kind == CODE_JIT && !(frame->offset & JIT_LABEL_BIT))
             return false;
     return ingest->held.end == UNWIND_WHOLE;
 }

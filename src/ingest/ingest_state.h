@@ -22,7 +22,9 @@ struct ingest {
     struct batch batch;
     struct modules modules;
     struct tasks tasks;
-    struct clients *clients; // or NULL
+    struct clients *clients;   // or NULL
+    struct jit_hub *jit;       // or NULL
+    struct event_origin event; // the one in hand
     struct stack_walker walker;
     struct held_stack held;
     struct waits waits;
@@ -55,11 +57,15 @@ void ingest_add_walked(struct ingest *ingest, struct task_thread *thread, struct
 static inline struct location ingest_location(const struct ingest *ingest, struct unwind_module *unwind,
                                               uint64_t offset)
 {
-    // Generated code comes and goes at its addresses, so they tell nothing.
+    // Without its process, an address of generated code tells nothing.
     struct code_module *module = code_module_of(unwind);
     return (struct location){module,
                              module == ingest->modules.anonymous || module->lacks_addresses ? 0 : offset};
 }
+
+// For an address that was not found by a walk.
+struct location ingest_locate(const struct ingest *ingest, const struct task_process *process,
+                              const struct unwind_mapping *mapping, uint64_t address);
 
 // Empties `ingest->stack`, but for the marker that a stack of this quality hangs under.
 void ingest_start_stack(struct ingest *ingest, enum quality quality);

@@ -2,6 +2,7 @@
 #include "ingest/clients.h"
 #include "ingest/file_arguments.h"
 #include "ingest/ingest_heap.h"
+#include "ingest/ingest_jit.h"
 #include "os/process_list.h"
 #include "os/task_state.h"
 
@@ -72,6 +73,7 @@ static struct task_process *add_replayed_process(struct ingest *ingest, uint32_t
 struct task_thread *ingest_thread_of(struct ingest *ingest, struct event_origin origin)
 {
     struct tasks *tasks = &ingest->tasks;
+    ingest->event = origin;
     struct task_thread *thread = tasks_find_thread(tasks, origin.tid);
     if (LIKELY(thread && thread->process->pid == origin.pid)) {
         thread->process->memory.has_run = true;
@@ -103,6 +105,9 @@ void ingest_fork(struct ingest *ingest, struct event_origin origin, uint32_t par
         process->has_run = true;
         process->has_no_executable = parent->process->has_no_executable;
         process->known_from = parent->process->known_from;
+        process->start_time = origin.time;
+        if (parent->process->jit)
+            ingest_jit_fork(ingest, process, parent->process);
     }
     struct task_thread *child = tasks_add_thread(&ingest->tasks, process, origin.tid, parent->name);
     waits_note_birth(ingest, child, origin.time, parent->number);
@@ -150,6 +155,7 @@ void ingest_exec(struct ingest *ingest, struct event_origin origin, const char *
     end_thread(ingest, origin.tid, true);
     struct task_process *process = tasks_add_process(&ingest->tasks, origin.pid, name);
     process->root = root;
+    process->start_time = ingest->will_replace ? origin.time : 0;
     process->owes_hello = is_certain;
     process->lacks_files = ingest->keeps_file_arguments;
     waits_note_exec(ingest, tasks_add_thread(&ingest->tasks, process, origin.tid, name), origin, former);
@@ -174,6 +180,8 @@ void ingest_exit(struct ingest *ingest, struct event_origin origin)
 void ingest_map(struct ingest *ingest, struct event_origin origin, const struct process_mapping *mapping)
 {
     struct task_process *process = ingest_thread_of(ingest, origin)->process;
+    if (ingest_jit_take_marker(ingest, process, mapping))
+        return;
     if (!mapping->is_listed)
         clients_before_new_code(ingest->clients, origin, process, mapping->start, mapping->end);
     struct unwind_mapping placed =
@@ -192,6 +200,8 @@ void ingest_map(struct ingest *ingest, struct event_origin origin, const struct 
         (first < process->space.count && process->space.items[first].start < placed.end))
         process->code_stamp = 0;
     address_space_add(&process->space, placed);
+    if (code_module_of(placed.module) == ingest->modules.anonymous)
+        ingest_jit_map(ingest, process, mapping);
     if (ingest->tasks.watcher)
         ingest->tasks.watcher->map(ingest->tasks.watcher, process, origin.time, &placed);
     if (process->lacks_files && !process->has_run)

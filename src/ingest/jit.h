@@ -35,6 +35,9 @@ void jit_withdraw(struct jit_process *process, int64_t time, uint64_t start, uin
 // What to call the code that nothing names, in place of [generated code]. `name` is static, or NULL.
 void jit_name_the_rest(struct jit_process *process, const char *name);
 
+// From now on each place's file is also its module, which keeps apart equal names in different files.
+void jit_use_files_as_modules(struct jit_process *process);
+
 // A source whose news lags should hold a promise. Samples then wait, for up to half a second, until it has
 // told all that happened before them. Without one, late news of a reused address can only put the samples
 // there in doubt. An ended process's unnamed frames also wait for its promises to end.
@@ -73,6 +76,7 @@ struct jit_frame {
     const uint64_t *registers;        // by DWARF number, for a sample's innermost frame; otherwise NULL
     const struct code_module *module; // NULL in generated code
     uint64_t offset;                  // in `module`; for a caller, inside its call instruction
+    uint32_t tid;                     // where there are `registers`; otherwise 0
     size_t depth;                     // how many frames the walk has so far; 0 starts a walk
     int64_t time;                     // of the sample, or the latest event
     struct unwind_walk *walk;         // for unwind_read_stack

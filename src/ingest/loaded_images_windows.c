@@ -124,7 +124,7 @@ static struct loaded_image *keep_image(struct loaded_images *images, struct load
 
 static struct unwind_space view_of(const struct image_space *space)
 {
-    return (struct unwind_space){space->mappings.items, space->mappings.count};
+    return (struct unwind_space){space->mappings.items, space->mappings.count, NULL};
 }
 
 static int by_start(const void *left, const void *right)

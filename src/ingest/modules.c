@@ -188,6 +188,23 @@ static struct code_module *find_module(struct modules *modules, struct mapped_fi
     return module;
 }
 
+// The kernel gives these names to memory that is no file's. .NET maps its memfd thousands of times.
+static bool is_plain_memory(const char *path)
+{
+    static const char *const starts[] = {"//", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:doublemapper"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(path, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+// Compilers map such a file twice, to write and to run. Programs are run from them too.
+static bool is_shared_memory(const char *path)
+{
+    return strncmp(path, "/memfd:", strlen("/memfd:")) == 0 ||
+           strncmp(path, "/dev/shm/", strlen("/dev/shm/")) == 0;
+}
+
 struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, struct file_root **root,
                                   int64_t time, const struct process_mapping *mapping)
 {
@@ -200,12 +217,14 @@ struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, struct 
     file.path = path;
 
     bool is_own_vdso = strcmp(path, "[vdso]") == 0 && (mapping->start > UINT32_MAX || modules->finder.open);
-    bool is_file = path[0] == '/' && path[1] != '/' && strcmp(path, "/dev/zero") != 0;
+    bool is_file = path[0] == '/' && !is_plain_memory(path);
     if (is_file && !modules->finder.open)
         process_roots_update(&modules->roots, pid, root);
     struct mapped_file wanted = {
         pid, time, &file, is_file ? *root : NULL, &modules->roots, strlen(path) < length, false};
     struct code_module *module = is_file || is_own_vdso ? find_module(modules, wanted) : modules->anonymous;
+    if (!module->image && !module->identity && !mapping->build_id.size && is_shared_memory(path))
+        module = modules->anonymous;
     uint64_t address = mapping->offset;
     if (module->image &&
         !image_mapping_address(module->image, mapping->offset, mapping->end - mapping->start, &address))

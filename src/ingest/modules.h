@@ -26,6 +26,7 @@ struct code_module {
     bool is_foreign;      // the names of files inside it belong to another root than wick's
     bool lacks_addresses; // its build is known, but not where its code lies in that, so it has no offsets
     struct image *image;
+    struct jit_process *jit; // for the generated code of one process, which is not in the registry
     atomic_bool is_released;
 
     // The registry's own.

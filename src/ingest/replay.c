@@ -12,10 +12,11 @@ struct ingest *replay_create(const struct unwind_cpu *cpu, struct binary_finder 
     return ingest;
 }
 
-static struct location locate(const struct ingest *ingest, struct unwind_space space, uint64_t address)
+static struct location locate(const struct ingest *ingest, const struct task_process *process,
+                              uint64_t address)
 {
-    const struct unwind_mapping *mapping = unwind_space_find(space, address);
-    return mapping ? ingest_location(ingest, mapping->module, address - mapping->bias)
+    const struct unwind_mapping *mapping = unwind_space_find(address_space_view(&process->space), address);
+    return mapping ? ingest_locate(ingest, process, mapping, address)
                    : (struct location){ingest->modules.unknown, 0};
 }
 
@@ -23,11 +24,9 @@ enum quality replay_take_chain(struct ingest *ingest, const struct raw_sample *r
 {
     const struct raw_chain *chain = raw->chain;
     ingest_start_stack(ingest, chain->quality);
-    struct unwind_space space = {0};
-    if (chain->count)
-        space = address_space_view(&ingest_thread_of(ingest, raw->origin)->process->space);
+    const struct task_process *process = chain->count ? ingest_thread_of(ingest, raw->origin)->process : NULL;
     for (size_t i = chain->count; i--;)
-        VECTOR_PUSH(&ingest->stack, locate(ingest, space, chain->addresses[i] - (i > 0)));
+        VECTOR_PUSH(&ingest->stack, locate(ingest, process, chain->addresses[i] - (i > 0)));
     ingest_append_kernel_frames(ingest, &ingest->stack, raw);
     return chain->quality;
 }
@@ -69,6 +68,7 @@ void replay_assemble(struct ingest *ingest, struct assembler *assembler)
         states_flush(ingest, states);
         states_deactivate(waits, states);
     }
+    ingest->batch.jit = ingest->jit;
     assembler_add(assembler, &ingest->batch);
     batch_clear(&ingest->batch);
     VECTOR_EACH (sample, &assembler->samples)

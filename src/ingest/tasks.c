@@ -1,5 +1,6 @@
 #include "ingest/tasks.h"
 
+#include "ingest/ingest_jit.h"
 #include <stdio.h>
 
 static struct index_slot *table_slot(const struct task_table *table, uint32_t id)
@@ -165,6 +166,8 @@ void tasks_remove_thread(struct tasks *tasks, struct task_thread *thread)
     if (tasks_find_process(tasks, process->pid) == process)
         table_remove(&tasks->processes, process->pid);
     VECTOR_PUSH(&tasks->process_numbers.ended, process->number);
+    if (process->jit)
+        ingest_jit_end(process->jit, tasks->batch);
     address_space_clear(&process->space);
     file_root_release(process->root);
     free(process->name);

@@ -26,6 +26,8 @@
 #define SAVE_DELAY (600 * MILLISECOND)
 #define LONGEST_SAVE_DELAY (10 * SECOND)
 #define SHORTEST_FORGETTING_INTERVAL SECOND
+#define LONGEST_HOLD (400 * MILLISECOND)
+enum { MOST_HELD_BATCHES = 16 };
 enum { MOST_WAITING_SAVES = 8, MOST_WAITING_ROWS = 1 << 16, MOST_WAITING_FIELDS_SIZE = 4 << 20 };
 
 struct recording {
@@ -36,11 +38,12 @@ struct recording {
     struct profile *profile;
     struct assembler assembler;
     struct batch batch;
+    VECTOR(struct batch) held; // oldest first; they wait for the names of generated code
     struct file_writer *writer;
     struct sums sums;
     struct recording_progress progress;
     int64_t flush_time;
-    bool is_stopped;
+    bool is_stopping, is_stopped;
     struct embedding embedding;
     int64_t start_date; // in nanoseconds since 1970
     const text_vector *symbol_paths;
@@ -83,6 +86,7 @@ struct error *recording_create(const struct recording_request *request, struct r
     profile->has_times = true;
     recording->assembler = (struct assembler){.profile = profile, .measure = first_measure, .start = start};
     recording->assembler.timeline = ingest_timeline(sampler->ingest);
+    recording->assembler.jit.keeps_routines = request->embedding.wants_code;
     recording->assembler.heap = heap_keeper_create(&recording->assembler, request->last);
     recording->writer = request->wants_file && !request->last ? file_writer_create(profile) : NULL;
     recording->wants_file = request->wants_file;
@@ -104,6 +108,9 @@ void recording_destroy(struct recording *recording)
     heap_keeper_destroy(recording->assembler.heap);
     assembler_free(&recording->assembler);
     batch_free(&recording->batch);
+    VECTOR_EACH (batch, &recording->held)
+        batch_free(batch);
+    VECTOR_FREE(&recording->held);
     sums_free(&recording->sums);
     profile_destroy(recording->profile);
     profile_destroy(recording->final_save);
@@ -139,16 +146,45 @@ static bool has_plenty(const struct activity *activity)
            activity->fields.count > MOST_WAITING_FIELDS_SIZE;
 }
 
-static void take_batches(struct recording *recording)
+static void add_batch(struct recording *recording, struct batch *batch)
+{
+    assembler_add(&recording->assembler, batch);
+    heap_keeper_add(recording->assembler.heap, batch);
+    batch_clear(batch);
+}
+
+static bool must_wait(const struct recording *recording, const struct batch *batch, int64_t deadline)
+{
+    return batch->end_time > deadline && recording->held.count < MOST_HELD_BATCHES &&
+           !jit_naming_knows(&recording->assembler.jit, batch->end_time);
+}
+
+// Batches that ended by `deadline` wait no longer.
+static void add_batches(struct recording *recording, int64_t deadline)
+{
+    struct batch *batch = &recording->batch;
+    // Two are all that a recorder which has stopped can have, and one that goes on may never run dry.
+    for (int taken = 0; taken < 2 && recorder_take(recording->recorder, batch); taken++) {
+        jit_naming_listen(&recording->assembler.jit, recording->profile, batch);
+        if (recording->held.count || must_wait(recording, batch, deadline)) {
+            VECTOR_PUSH(&recording->held, *batch);
+            *batch = (struct batch){0};
+        } else {
+            add_batch(recording, batch);
+        }
+    }
+    while (recording->held.count && !must_wait(recording, recording->held.items, deadline)) {
+        add_batch(recording, recording->held.items);
+        batch_free(recording->held.items);
+        memmove(recording->held.items, recording->held.items + 1, --recording->held.count * sizeof *batch);
+    }
+}
+
+static void take_batches(struct recording *recording, int64_t deadline)
 {
     struct assembler *assembler = &recording->assembler;
     size_t counted = assembler->samples.count, counted_spans = assembler->activity.spans.count;
-    // Two are all that a recorder which has stopped can have, and one that goes on may never run dry.
-    for (int taken = 0; taken < 2 && recorder_take(recording->recorder, &recording->batch);
-         taken++, batch_clear(&recording->batch)) {
-        assembler_add(assembler, &recording->batch);
-        heap_keeper_add(assembler->heap, &recording->batch);
-    }
+    add_batches(recording, deadline);
     for (size_t i = counted; i < assembler->samples.count; i++)
         count_progress(&recording->progress, &assembler->samples.items[i]);
     for (size_t i = counted_spans; i < assembler->activity.spans.count; i++)
@@ -172,6 +208,9 @@ static void flush(struct recording *recording, byte_buffer *file)
 {
     // A leftover or two make no profile: they would pass for a result where there is none.
     struct assembler *assembler = &recording->assembler;
+    for (size_t i = 0; recording->writer && i < assembler->jit.renamed.count; i++)
+        file_writer_rename(recording->writer, assembler->jit.renamed.items[i]);
+    assembler->jit.renamed.count = 0;
     size_t count = has_a_result(recording) ? assembler->samples.count : 0;
     for (size_t i = 0; i < count; i++) {
         if (recording->last)
@@ -217,7 +256,7 @@ static void update(struct recording *recording, int64_t now, byte_buffer *file)
         eventfd_read(namer_idle_fd(recording->namer), &signals);
     } else {
         recording->progress.elapsed = now - recording->assembler.start;
-        take_batches(recording);
+        take_batches(recording, recording->is_stopping ? INT64_MAX : now - LONGEST_HOLD);
         recording->profile->duration = recording->progress.elapsed;
     }
     if (now >= recording->flush_time || has_plenty(&recording->assembler.activity)) {
@@ -252,6 +291,7 @@ static struct profile *save_stretch(struct recording *recording, int64_t end, by
 {
     AUTO_FREE bool *is_foreign = NULL;
     pthread_mutex_lock(&recording->lock);
+    jit_naming_review(&recording->assembler.jit, recording->profile);
     flush(recording, file);
     struct profile *profile = stretch_cut(&recording->assembler, end, recording->last, &is_foreign);
     pthread_mutex_unlock(&recording->lock);
@@ -294,6 +334,7 @@ void recording_stop(struct recording *recording, byte_buffer *file)
     if (recording->sampler->kind->conclude)
         recording->sampler->kind->conclude(recording->sampler, recording->profile);
     pthread_mutex_unlock(&recording->lock);
+    recording->is_stopping = true;
     update(recording, end, file);
     recording->is_stopped = true;
 }
@@ -347,6 +388,7 @@ const struct profile *recording_finish(struct recording *recording, byte_buffer 
                          "This profile is partial: wick was interrupted while it was reading names, so "
                          "some functions appear as addresses.");
     namer_abandon(recording->namer);
+    jit_naming_review(&recording->assembler.jit, profile);
     timeline_deliver(recording->assembler.timeline, &recording->assembler, true);
     describe_leftovers(profile, recording->progress.too_short, recording->progress.cpu_time);
     pthread_mutex_unlock(&recording->lock);

@@ -6,6 +6,7 @@
 // As a time: since before the recording, or not before its end.
 #define JIT_ALWAYS INT64_MIN
 #define JIT_NEVER INT64_MAX
+#define JIT_ADDRESS_LIMIT (UINT64_C(1) << 57)
 
 // The source of the instructions from `offset` up to the next line's. A caller is looked up by its return
 // address minus one.
@@ -39,3 +40,25 @@ struct jit_code {
     struct bytes eh_frame;     // describes the code, if it is taken to lie at `eh_frame_address`
     uint64_t eh_frame_address;
 };
+
+// A kept code is a deep copy that never changes, and lasts until each holder, on any thread, has released it.
+MUST_USE const struct jit_code *jit_code_keep(const struct jit_code *code);
+// These two accept NULL.
+void jit_code_share(const struct jit_code *kept);
+void jit_code_release(const struct jit_code *kept);
+
+typedef VECTOR(struct symbol_place) place_vector;
+
+// Names the instructions of one code. Zero is ready for jit_reader_open.
+struct jit_reader {
+    const struct jit_code *code;
+    char *text; // holds the parts of a raw name
+    struct symbol_place own;
+    place_vector places;
+};
+
+// Borrows `code`.
+void jit_reader_open(struct jit_reader *reader, const struct jit_code *code);
+// The places last until the next call, and their texts until the next code.
+struct symbol_answer jit_reader_find(struct jit_reader *reader, uint64_t offset);
+void jit_reader_free(struct jit_reader *reader);

@@ -11,6 +11,7 @@ struct unwind_gap {
     bool made_call;  // and is waiting for it to return
     bool is_described;
     uint64_t start, end;
+    bool is_generated; // by a compiler at run time, so that nothing is known of where functions end
 };
 
 enum unwind_call {

@@ -6,6 +6,7 @@
 
 struct cfi_row;
 struct unwind_gap;
+struct unwind_guide;
 struct unwind_module;
 
 // Where a row comes from.
@@ -44,6 +45,7 @@ struct unwind_mapping {
 struct unwind_space {
     const struct unwind_mapping *mappings;
     size_t count;
+    struct unwind_guide *guide; // NULL unless the process generates code
 };
 
 // The position of the first mapping that ends after `address`.

@@ -1,5 +1,7 @@
 #include "unwind/walker.h"
 
+#include "unwind/guide.h"
+
 #include <string.h>
 
 _Static_assert(sizeof(struct unwind_cache_slot) == 16, "four to a cache line");
@@ -22,8 +24,7 @@ enum {
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-// The result of a step that found a caller; any other value ends the walk.
-#define STEPPED UNWIND_NEEDS_ROOM
+#define STEPPED UNWIND_STEPPED
 
 static inline bool holds_word(const struct unwind_memory *memory, uint64_t address)
 {
@@ -525,6 +526,18 @@ struct unwind_state unwind_state_of(const struct unwind_cpu *cpu, const uint64_t
                                  .fp = registers[cpu->frame_pointer]};
 }
 
+// Coroutine libraries end their stacks with a return address of zero. musl on Arm64 starts with such a link
+// register, and such a frame pointer.
+static inline enum unwind_end end_at_zero(const struct unwind_state *caller, bool has_link)
+{
+    return caller->is_derived && !(has_link && !caller->fp) ? UNWIND_NO_RULE : UNWIND_WHOLE;
+}
+
+static inline enum unwind_end end_outside_code(const struct unwind_walk *walk)
+{
+    return !walk->count ? UNWIND_UNKNOWN_CODE : walk->state.is_derived ? UNWIND_NO_RULE : UNWIND_BAD_FRAME;
+}
+
 static ALWAYS_INLINE enum unwind_end walk_frames(struct unwind_walk *walk, bool has_link)
 {
     struct unwind_state *state = &walk->state;
@@ -536,7 +549,7 @@ static ALWAYS_INLINE enum unwind_end walk_frames(struct unwind_walk *walk, bool 
         if (!mapping || address - mapping->start >= mapping->end - mapping->start)
             mapping = find_mapping(walk, address);
         if (UNLIKELY(!mapping))
-            return !walk->count ? UNWIND_UNKNOWN_CODE : state->is_derived ? UNWIND_NO_RULE : UNWIND_BAD_FRAME;
+            return end_outside_code(walk);
         struct unwind_frame *frame = &walk->frames[walk->count];
         *frame = (struct unwind_frame){state->pc, state->sp, address - mapping->bias, mapping->module};
         if (UNLIKELY(state->is_derived && state->made_call) && !is_plausible_caller(walk, frame))
@@ -559,10 +572,8 @@ static ALWAYS_INLINE enum unwind_end walk_frames(struct unwind_walk *walk, bool 
         }
         if (end != STEPPED)
             return end;
-        // Coroutine libraries end their stacks with a return address of zero. musl on Arm64 starts with such
-        // a link register, and such a frame pointer.
         if (UNLIKELY(!caller.pc) && caller.made_call)
-            return caller.is_derived && !(has_link && !caller.fp) ? UNWIND_NO_RULE : UNWIND_WHOLE;
+            return end_at_zero(&caller, has_link);
         // Field by field: a wider read of what has just been written would stall the CPU.
         state->pc = caller.pc;
         state->sp = caller.sp;
@@ -575,11 +586,75 @@ static ALWAYS_INLINE enum unwind_end walk_frames(struct unwind_walk *walk, bool 
     return UNWIND_NEEDS_ROOM;
 }
 
+bool unwind_read_stack(struct unwind_walk *walk, uint64_t address, uint64_t *value)
+{
+    return read_word(walk, address, value);
+}
+
+struct unwind_rule unwind_rule_of_row(const struct unwind_cpu *cpu, const struct cfi_row *row)
+{
+    return shorten(cpu, row);
+}
+
+enum unwind_end unwind_step_by(struct unwind_walk *walk, struct unwind_rule rule, struct unwind_state *caller)
+{
+    return rule.kind <= RULE_FROM_FP ? step_by_rule(walk, rule, walk->cpu->link_register, caller)
+                                     : step_slowly(walk, rule, caller);
+}
+
+enum unwind_end unwind_step(struct unwind_walk *walk, struct unwind_state *caller)
+{
+    const struct unwind_frame *frame = &walk->frames[walk->count - 1];
+    struct unwind_rule rule = frame->module->methods ? find_rule(walk, frame, walk->state.made_call)
+                                                     : (struct unwind_rule){.kind = RULE_NONE};
+    if (walk->state.is_sp_vague && !find_stack_pointer(walk, rule))
+        return UNWIND_NO_RULE;
+    return unwind_step_by(walk, rule, caller);
+}
+
+static enum unwind_end walk_with_guide(struct unwind_walk *walk)
+{
+    struct unwind_state *state = &walk->state, shown = *state;
+    size_t shown_at = 0;
+    walk->count = 0;
+    for (size_t steps = 0; MAX(walk->count + UNWIND_GUIDE_ROOM, steps) < walk->capacity; steps++) {
+        uint64_t address = state->pc - state->made_call;
+        const struct unwind_mapping *mapping = find_mapping(walk, address);
+        if (!mapping)
+            return end_outside_code(walk);
+        size_t at = walk->count;
+        walk->frames[at] =
+            (struct unwind_frame){state->pc, state->sp, address - mapping->bias, mapping->module};
+        if (state->is_derived && state->made_call && !is_plausible_caller(walk, &walk->frames[at]))
+            return UNWIND_NO_RULE;
+        walk->count++;
+        struct unwind_state caller = {0};
+        enum unwind_end end = walk->space.guide->step(walk->space.guide, walk, &caller);
+        if (walk->count > at) {
+            shown = *state;
+            shown_at = at;
+        }
+        // Whoever goes on from here walks the last frame again, and expects that to give one frame first.
+        if (end == UNWIND_NEEDS_MEMORY) {
+            *state = shown;
+            walk->count = shown_at + 1;
+        }
+        if (end != STEPPED)
+            return end;
+        if (!caller.pc && caller.made_call)
+            return end_at_zero(&caller, walk->cpu->link_register);
+        *state = caller;
+    }
+    return UNWIND_NEEDS_ROOM;
+}
+
 enum unwind_end unwind_walk(struct unwind_walk *walk)
 {
-    walk->address_mask = UINT64_MAX;
-    if (!walk->cpu->link_register)
-        return walk_frames(walk, false);
-    walk->address_mask = walk->self ? walk->self->address_mask : unwind_space_address_mask(walk->space);
-    return walk_frames(walk, true);
+    bool has_link = walk->cpu->link_register;
+    walk->address_mask = !has_link    ? UINT64_MAX
+                         : walk->self ? walk->self->address_mask
+                                      : unwind_space_address_mask(walk->space);
+    if (UNLIKELY(walk->space.guide))
+        return walk_with_guide(walk);
+    return has_link ? walk_frames(walk, true) : walk_frames(walk, false);
 }

@@ -18,7 +18,7 @@ struct path {
     uint64_t offset;
     struct value sp, fp;
     struct value pushed_fp, pushed_fp_slot; // what this path itself pushed, and where
-    bool follows_call;
+    bool follows_call, has_called;
     struct value padded_call_sp; // at the first call that padding followed
 };
 
@@ -29,6 +29,7 @@ struct trace {
     uint64_t targets[MAX_BRANCHES]; // each is followed once, which ends loops
     size_t target_count;
     bool ends_thread, has_false_frame;
+    struct path framed;        // as it was after the first prologue that it completed; offset 0 if none
     struct path computed_jump; // as it was after the first jump through a register; offset 0 if none
 };
 
@@ -221,7 +222,8 @@ static enum outcome advance(struct trace *trace, struct path *path)
         return DEAD_END;
     if (offset == trace->gap->end) // it ran on into the next function
         return DEAD_END;
-    if (path->follows_call && is_padding(&in) && path->padded_call_sp.kind == UNKNOWN)
+    if (path->follows_call && (is_padding(&in) || trace->gap->is_generated) &&
+        path->padded_call_sp.kind == UNKNOWN)
         path->padded_call_sp = path->sp;
     path->follows_call = false;
     path->offset += in.length;
@@ -237,7 +239,7 @@ static enum outcome advance(struct trace *trace, struct path *path)
     }
     if (in.map != X86_ONE_BYTE)
         return in.map == X86_0F && opcode == 0x0b ? DEAD_END : GOES_ON; // ud2
-    if (opcode == 0xc3)
+    if (opcode == 0xc3 || (opcode == 0xc2 && trace->gap->is_generated))
         return RETURNS;
     if (opcode == 0xe9 || opcode == 0xeb)
         return jump(trace, path, target);
@@ -251,6 +253,9 @@ static enum outcome advance(struct trace *trace, struct path *path)
     trace->has_false_frame |= opcode == 0x8d && in.reg == X86_RSP && in.displacement == -8 &&
                               in.base != X86_RBP && in.base != X86_RSP;
     execute(path, &in);
+    path->has_called |= path->follows_call;
+    if (path->fp.kind == FROM_SP && !path->has_called && !trace->framed.offset)
+        trace->framed = *path;
     return GOES_ON;
 }
 
@@ -293,9 +298,15 @@ bool x86_64_trace_to_return(const struct unwind_gap *gap, struct cfi_row *row)
 {
     struct trace trace = {.gap = gap};
     struct path start = {.offset = gap->offset, .sp = {FROM_SP, 0}, .fp = {FROM_FP, 0}};
-    start.follows_call = gap->made_call;
+    start.follows_call = start.has_called = gap->made_call;
     if (follow(&trace, start, row))
         return true;
+    // Generated code may never return by itself. Before its frame pointer is set, the prologue says where
+    // that will point: just below the return address.
+    if (gap->is_generated) {
+        struct path at_return = {.sp = plus(trace.framed.fp, 8), .fp = {FROM_FP, 0}};
+        return trace.framed.offset && make_row(&at_return, row);
+    }
     *row = x86_64_plain_row(DWARF_RSP, 0);
     if (trace.ends_thread)
         row->registers[DWARF_RIP].kind = CFI_UNDEFINED;

@@ -238,7 +238,7 @@ static void the_signature_starts_where_the_addresses_end(void **state)
 {
     for (int bits = 36; bits <= 52; bits++) {
         struct unwind_mapping vdso = {.end = (UINT64_C(1) << bits) - 64 * MIB};
-        assert_int_equal(unwind_space_address_mask((struct unwind_space){&vdso, 1}),
+        assert_int_equal(unwind_space_address_mask((struct unwind_space){&vdso, 1, NULL}),
                          (UINT64_C(1) << bits) - 1);
     }
 }

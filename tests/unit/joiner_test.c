@@ -149,7 +149,7 @@ static void a_copy_in_pieces_is_walked_up_to_a_hole_that_matters(void **state)
                                          {CODE, {stack, sizeof stack}, &pieces[2]},
                                          {STACK + outer, {stack + outer, sizeof stack - outer}, &pieces[0]}};
         struct stack_walk walk =
-            stack_walker_walk(&walker, (struct unwind_space){mappings, COUNT_OF(mappings)}, pieces[1],
+            stack_walker_walk(&walker, (struct unwind_space){mappings, COUNT_OF(mappings), NULL}, pieces[1],
                               (struct unwind_state){MIDDLE, STACK, STACK, false, false, false}, NULL);
         assert_int_equal(walk.end == UNWIND_WHOLE, !hole);
         assert_int_equal(walk.frames.count, 1 + (hole ? COPIED_FRAMES : DEPTH));

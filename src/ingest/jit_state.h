@@ -1,0 +1,104 @@
+// What the files behind jit.h share.
+#pragma once
+
+#include "ingest/ingest.h"
+#include "ingest/jit.h"
+#include "ingest/live_code.h"
+#include "symbol/jit_history.h"
+
+// A location's offset is an address, or else a label with this bit.
+#define JIT_LABEL_BIT (UINT64_C(1) << 63)
+
+// A message from any thread. It holds its process and its code.
+struct jit_news {
+    struct jit_news *next;
+    enum { NEWS_CODE, NEWS_MOVE, NEWS_LABEL, NEWS_PROMISE, NEWS_NOTE, NEWS_SEARCH, NEWS_FILE } kind;
+    struct jit_process *process;
+    struct jit_entry entry; // a move has only its `time`, and its new `start`
+    uint64_t number;        // a move's old start, a label, or a descriptor
+    struct jit_promise *promise;
+    char *text; // a note, or the path of a file
+    struct file_root *root;
+};
+
+// Any thread posts, and one takes.
+typedef _Atomic(struct jit_news *) jit_mailbox;
+
+void jit_post(jit_mailbox *mailbox, struct jit_process *process, struct jit_news news);
+// Returns a list, oldest first.
+struct jit_news *jit_take_news(jit_mailbox *mailbox);
+// Returns the next.
+struct jit_news *jit_news_free(struct jit_news *news);
+void jit_news_apply(const struct jit_news *news, struct jit_history *history);
+PRINTF(2, 3) void jit_note(struct jit_process *process, const char *format, ...);
+
+struct jit_promise {
+    _Atomic int64_t told_until;
+    atomic_int holders; // its maker, and the main thread
+};
+
+// For a replay, which has no live process to find files by. `path` is a jitdump's, or NULL for the perf map.
+struct jit_file_finder {
+    void (*find)(void *context, struct jit_process *process, const char *path);
+    void *context;
+};
+
+// What all the processes of one ingest share. Each of them holds it.
+struct jit_hub {
+    atomic_size_t holders;
+    jit_mailbox for_naming, for_files;
+    int wake_fd; // of the thread that reads files, or -1
+    bool is_replay;
+    struct jit_file_finder finder;
+
+    // The recorder's own.
+    struct jit_files *files;
+    struct live_code live;
+    struct known_rule *rules;
+    const struct event_origin *event;
+    uint32_t process_count;
+};
+
+enum { JIT_MOST_VISITORS = 4 };
+
+struct jit_process {
+    struct code_module module; // first, so that a location's pointer is also this one
+    struct unwind_guide guide;
+    atomic_size_t holders;
+
+    // These never change.
+    struct jit_hub *hub;
+    struct jit_process *parent;
+    uint32_t pid, serial, generation;
+    bool is_foreign;    // the names of its source files belong to another root than wick's
+    int64_t start_time; // of its program, or 0 if that is before the recording
+
+    atomic_bool has_ended, ignores_files, has_rules, has_file_modules;
+    atomic_uint label_count, visitor_count, change_count;
+    _Atomic(const char *) rest_name;
+    _Atomic(struct jit_visitor *) visitors[JIT_MOST_VISITORS];
+    jit_mailbox for_walking;
+
+    // The recorder's own: the code that has unwind data, and what replaces it.
+    struct jit_history rules;
+    struct jit_news *unread;
+    unsigned seen_changes;
+    bool is_searched;
+
+    struct jit_follower *follower; // the own of the thread that reads files
+
+    // The main thread's own.
+    struct jit_history history;
+    VECTOR(const struct jit_code *) labels;
+    struct jit_frames *frames;
+};
+
+enum unwind_end jit_step(struct unwind_guide *guide, struct unwind_walk *walk, struct unwind_state *caller);
+struct jit_hub *ingest_jit_hub(struct ingest *ingest);
+void jit_hub_release(struct jit_hub *hub);
+
+// The thread that finds and reads files.
+void jit_files_request(struct jit_process *process, struct jit_news request);
+MUST_USE struct jit_files *jit_files_start(struct jit_hub *hub);
+// Reads the files to their ends, unless that hangs. Accepts NULL.
+void jit_files_stop(struct jit_files *files);

@@ -1,0 +1,207 @@
+#include "symbol/jit_history.h"
+
+#include "symbol/jit_names.h"
+
+enum { SMALLEST_CELL_BITS = 10, BITS_PER_SCALE = 3, SCALES = 18 };
+
+// A writer of lines without times may run its code a moment before it writes.
+#define LONGEST_WRITING_DELAY SECOND
+
+static unsigned bits_of(unsigned scale)
+{
+    return SMALLEST_CELL_BITS + BITS_PER_SCALE * scale;
+}
+
+static uint64_t key_of(unsigned scale, uint64_t address)
+{
+    return (address >> bits_of(scale)) * SCALES + scale;
+}
+
+static struct jit_cell *find_cell(const struct jit_history *history, uint64_t key)
+{
+    INDEX_PROBE (slot, &history->index, hash_u64(key))
+        if (history->cells.items[slot->id].key == key)
+            return &history->cells.items[slot->id];
+    return NULL;
+}
+
+// The position of the first entry that came after `time` at the latest.
+static uint32_t search(const struct jit_history *history, const struct jit_cell *cell, int64_t time)
+{
+    uint32_t low = 0, high = cell->count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (history->entries.items[cell->ids[middle]].time <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void add_to_cell(struct jit_history *history, uint64_t key, uint32_t id)
+{
+    struct jit_cell *cell = find_cell(history, key);
+    if (!cell) {
+        VECTOR_COVER(&history->cells, 1);
+        index_add(&history->index, hash_u64(key), (uint32_t)history->cells.count);
+        VECTOR_PUSH(&history->cells, {.key = key});
+        cell = &VECTOR_LAST(&history->cells);
+    }
+    if (cell->count == cell->capacity) {
+        cell->capacity = MAX(2 * cell->capacity, 4);
+        cell->ids = memory_resize(cell->ids, cell->capacity, sizeof id);
+    }
+    uint32_t at = search(history, cell, history->entries.items[id].time);
+    memmove(cell->ids + at + 1, cell->ids + at, (cell->count++ - at) * sizeof id);
+    cell->ids[at] = id;
+}
+
+void jit_history_add(struct jit_history *history, struct jit_entry entry)
+{
+    unsigned scale = 0;
+    while (scale < SCALES && (entry.size - 1) >> bits_of(scale))
+        scale++;
+    uint64_t last = entry.start + entry.size - 1;
+    if (scale == SCALES || last < entry.start)
+        return;
+    jit_code_share(entry.code);
+    VECTOR_COVER(&history->entries, 1);
+    uint32_t id = (uint32_t)history->entries.count;
+    VECTOR_PUSH(&history->entries, entry);
+    history->scales |= 1U << scale;
+    add_to_cell(history, key_of(scale, entry.start), id);
+    if (key_of(scale, last) != key_of(scale, entry.start))
+        add_to_cell(history, key_of(scale, last), id);
+}
+
+void jit_history_move(struct jit_history *history, int64_t time, uint64_t from, uint64_t to)
+{
+    const struct jit_entry *found = jit_history_find(history, from, time, time).entry;
+    if (!found || found->start != from)
+        return;
+    struct jit_entry moved = {to, found->size, time, time, found->code};
+    jit_history_add(history, (struct jit_entry){from, moved.size, time, time, NULL});
+    jit_history_add(history, moved);
+}
+
+size_t jit_history_version(const struct jit_history *history)
+{
+    size_t version = 0;
+    for (; history; history = history->parent)
+        version += history->entries.count;
+    return version;
+}
+
+void jit_history_free(struct jit_history *history)
+{
+    VECTOR_EACH (entry, &history->entries)
+        jit_code_release(entry->code);
+    VECTOR_EACH (cell, &history->cells)
+        free(cell->ids);
+    VECTOR_FREE(&history->entries);
+    VECTOR_FREE(&history->cells);
+    index_free(&history->index);
+}
+
+struct question {
+    uint64_t address;
+    int64_t first, last;
+    const struct jit_entry *settled; // the latest that had surely come by `first`
+    const struct jit_entry *next;    // the earliest that surely came after `last`
+    struct jit_answer answer;
+};
+
+static bool is_later(const struct jit_entry *entry, const struct jit_entry *other)
+{
+    return entry->time != other->time ? entry->time > other->time : entry > other;
+}
+
+static void consider(struct question *question, const struct jit_entry *entry)
+{
+    struct jit_answer *answer = &question->answer;
+    if (!entry->code)
+        return;
+    if (answer->entry && jit_is_same_function(entry->code, answer->entry->code))
+        return;
+    if (!answer->entry)
+        answer->entry = entry;
+    else if (!answer->rival)
+        answer->rival = entry;
+    else
+        answer->has_more_rivals |= !jit_is_same_function(entry->code, answer->rival->code);
+}
+
+static void ask_cell(const struct jit_history *history, const struct jit_cell *cell,
+                     struct question *question)
+{
+    uint32_t first_unsettled = search(history, cell, question->first);
+    for (uint32_t at = first_unsettled; at--;) {
+        const struct jit_entry *entry = &history->entries.items[cell->ids[at]];
+        if (question->address - entry->start >= entry->size)
+            continue;
+        if (!question->settled || is_later(entry, question->settled))
+            question->settled = entry;
+        break;
+    }
+    struct jit_answer *answer = &question->answer;
+    for (uint32_t at = first_unsettled; at < cell->count && !answer->has_more_rivals; at++) {
+        const struct jit_entry *entry = &history->entries.items[cell->ids[at]];
+        if (question->address - entry->start >= entry->size)
+            continue;
+        if (entry->earliest > question->last) {
+            if (!question->next || is_later(question->next, entry))
+                question->next = entry;
+            break;
+        }
+        consider(question, entry);
+        answer->from = MAX(answer->from, entry->earliest);
+        answer->until = MIN(answer->until, entry->time - 1);
+    }
+}
+
+static void ask(const struct jit_history *history, struct question *question)
+{
+    for (uint32_t scales = history->scales; scales; scales &= scales - 1) {
+        const struct jit_cell *cell = find_cell(history, key_of(__builtin_ctz(scales), question->address));
+        if (cell)
+            ask_cell(history, cell, question);
+    }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as forks without an exec, which the owner limits
+struct jit_answer jit_history_find(const struct jit_history *history, uint64_t address, int64_t first,
+                                   int64_t last)
+{
+    struct question question = {address, first, last, .answer = {.from = INT64_MIN, .until = INT64_MAX}};
+    ask(history, &question);
+    struct jit_answer *answer = &question.answer;
+    const struct jit_entry *settled = question.settled, *next = question.next;
+    if (settled) {
+        answer->from = MAX(answer->from, settled->time);
+        consider(&question, settled);
+    } else if (history->parent) {
+        struct jit_answer old =
+            jit_history_find(history->parent, address, history->fork_time, history->fork_time);
+        settled = old.entry;
+        if (old.entry)
+            consider(&question, old.entry);
+        if (old.rival)
+            consider(&question, old.rival);
+        answer->has_more_rivals |= old.has_more_rivals;
+    }
+    if (next)
+        answer->until = MIN(answer->until, next->earliest - 1);
+    if (!settled && !answer->entry && next && next->code && next->earliest != next->time) {
+        int64_t excused =
+            next->earliest - LONGEST_WRITING_DELAY; // it is after `last`, so this cannot overflow
+        answer->entry = first >= excused ? next : NULL;
+        answer->from = first >= excused ? excused : answer->from;
+        answer->until = first >= excused ? answer->until : excused - 1;
+    }
+    // For a part of the time, it was code that nobody has told of.
+    const struct jit_entry *entry = answer->entry;
+    if (entry && !(settled && settled->code) && entry->earliest == entry->time && entry->time > first)
+        *answer = (struct jit_answer){.from = INT64_MAX, .until = INT64_MIN};
+    return *answer;
+}
