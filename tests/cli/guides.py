@@ -37,7 +37,6 @@ class TestCase(attaching.TestCase):
         if recording.IS_ROOT:  # git refuses to work in another user's folder
             os.chown(self.home, harness.ORDINARY_USER, harness.ORDINARY_USER)
         (self.home / "bin").mkdir()
-        self.write(".gitconfig", "[user]\nname = Reader\nemail = reader@example.com\n")
         self.provide("sudo", f'SUDO_UID={harness.ORDINARY_USER} SUDO_GID={harness.ORDINARY_USER} exec "$@"')
 
     def provide(self, command, script):
