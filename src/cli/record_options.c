@@ -119,6 +119,7 @@ struct error *record_plan_read(const struct arguments *arguments, struct record_
     TRY(embedding_from_arguments(arguments, &request->embedding));
     TRY(read_target(arguments, &plan->target));
     request->runtimes.is_off = arguments_has(arguments, OPTION_NO_RUNTIMES);
+    request->runtimes.is_launch = plan->target.kind == TARGET_COMMAND;
     request->runtimes.is_wide = target_is_wide(&plan->target);
     return NULL;
 }

@@ -68,3 +68,5 @@ PRINTF(2, 3) void runtime_describe(const struct runtime_process *process, const 
 // Notes that the process gets native stacks alone. `version` may be NULL if even that is unknown, and `known`
 // lists those that would do. Returns false, for `begin` to pass on. Any thread may call.
 bool runtime_refuse_version(const struct runtime_process *process, const char *version, const char *known);
+
+extern const struct runtime_kind java_runtime;

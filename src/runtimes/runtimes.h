@@ -7,7 +7,8 @@ struct runtimes;
 
 struct runtime_request {
     bool is_off;
-    bool is_wide; // the target is a whole system or cgroup, whose processes nobody has chosen one by one
+    bool is_launch; // wick starts the command
+    bool is_wide;   // the target is a whole system or cgroup, whose processes nobody has chosen one by one
 };
 
 // Watches what the processes of `ingest` map, from now on. Borrows `request`.
