@@ -18,11 +18,11 @@ set(portable
 set(left_out
     "cli/(record|record_exhaustion|record_options|record_view|doctor)"
     "cli/(stat|stat_.*|list|bench_counters)"
-    "import/perf_(binaries|data|description|header|kernel|layout|replay|stream|tracepoints)"
+    "import/perf_(binaries|data|description|header|jit|kernel|layout|replay|stream|tracepoints)"
     "json/reader"
     "import/(attachment|benchmark_json|chrome_.*|firefox.*|json_import|samply_.*|speedscope|v8_.*)"
     "import/windowsperf.*"
-    "code/(disassembler|.*_text)"
+    "code/(disassembler|generated_code|.*_text)"
     "symbol/(debug_info|dwarf_.*|kernel_lookup)")
 
 set(sources ${core_sources})

@@ -164,8 +164,10 @@ struct error *binaries_read(struct binaries *binaries, const struct profile *pro
     struct frame frame = profile->frames.items[id];
     const struct module *module = &profile->modules.items[frame.module];
     const char *name = profile_text(profile, module->name);
-    if ((module->kind == CODE_KERNEL && !module->pe) || module->kind == CODE_JIT ||
-        (name[0] == '[' && strcmp(name, VDSO) != 0))
+    if (module->kind == CODE_JIT)
+        return error_hint(error_new(ERROR_UNSUPPORTED, "the profile does not hold this generated code"),
+                          "record with --embed code");
+    if ((module->kind == CODE_KERNEL && !module->pe) || (name[0] == '[' && strcmp(name, VDSO) != 0))
         return error_new(ERROR_UNSUPPORTED, "wick cannot read the code of %s", name);
     struct binary *binary = find_binary(binaries, profile, module, is_foreign);
     if (binary->problem)
@@ -174,7 +176,7 @@ struct error *binaries_read(struct binaries *binaries, const struct profile *pro
     if (is_whole && !binary->disassembler)
         TRY(disassembler_create(binary->machine, &binary->disassembler));
     struct routine_reader reader = {binary->image, name, binary->symbolizer, binary->disassembler,
-                                    binary->pe};
+                                    .pe = binary->pe};
     TRY(routine_read_pieces(&reader, frame.offset, out));
     if (is_whole)
         routine_read_instructions(&reader, out);

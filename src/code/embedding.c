@@ -87,7 +87,8 @@ static void note_failure(struct code_job *job, module_id module, const struct er
 {
     struct profile *profile = job->profile;
     const char *name = profile_text(profile, profile->modules.items[module].name);
-    bool has_no_file = name[0] == '[' && error->kind == ERROR_UNSUPPORTED;
+    bool has_no_file = (name[0] == '[' || profile->modules.items[module].kind == CODE_JIT) &&
+                       error->kind == ERROR_UNSUPPORTED;
     if (has_no_file || module == job->last_failed)
         return;
     job->last_failed = module;

@@ -20,6 +20,8 @@ struct reading {
 
 static struct bytes bytes_at(const struct routine_reader *reader, uint64_t address)
 {
+    if (reader->generated)
+        return reader->generated->instructions;
     return reader->pe ? pe_image_bytes_at(pe_symbolizer_image(reader->pe), (uint32_t)address)
                       : image_bytes_at(reader->image, address);
 }
@@ -49,11 +51,17 @@ struct error *routine_read_pieces(const struct routine_reader *reader, uint64_t 
     return NULL;
 }
 
+static struct symbol_answer find_answer(const struct routine_reader *reader, uint64_t address)
+{
+    if (reader->generated)
+        return jit_reader_find(reader->generated_names, address - reader->generated->offset);
+    return reader->pe ? pe_symbolizer_find(reader->pe, address)
+                      : symbolizer_find_unchecked(reader->symbolizer, address);
+}
+
 static uint32_t find_place(struct reading *reading, uint64_t address)
 {
-    struct symbol_answer answer = reading->reader->pe
-                                      ? pe_symbolizer_find(reading->reader->pe, address)
-                                      : symbolizer_find_unchecked(reading->reader->symbolizer, address);
+    struct symbol_answer answer = find_answer(reading->reader, address);
     uint32_t number = 0;
     for (size_t depth = 0; depth < answer.count; depth++) {
         struct symbol_place place = answer.places[answer.count - 1 - depth];
@@ -93,6 +101,8 @@ static bool never_returns(const char *name)
 static uint32_t find_subject(const struct reading *reading, const struct decoded *decoded)
 {
     struct pe_symbolizer *pe = reading->reader->pe;
+    if (reading->reader->generated)
+        return 0;
     if (decoded->data)
         return listing_add_text(reading->listing, pe ? pe_symbolizer_name_data(pe, decoded->data)
                                                      : routines_name_data(reading->routines, decoded->data));
@@ -126,9 +136,16 @@ static void read_piece(struct reading *reading, const struct listing_piece *piec
     const uint8_t *code = bytes_at(reading->reader, piece->start).data;
     for (uint64_t address = piece->start; address < piece->end;) {
         struct decoded decoded;
-        disassembler_decode(reading->reader->disassembler,
-                            (struct bytes){code + (address - piece->start), piece->end - address}, address,
-                            &decoded);
+        struct bytes rest = {code + (address - piece->start), piece->end - address};
+        disassembler_decode(reading->reader->disassembler, rest, address, &decoded);
+        // An offset means nothing outside generated code, so there the process's address is shown.
+        const struct jit_routine *generated = reading->reader->generated;
+        if (generated &&
+            (decoded.data || (decoded.target && !listing_holds(reading->listing, decoded.target)))) {
+            disassembler_decode(reading->reader->disassembler, rest,
+                                generated->address + (address - piece->start), &decoded);
+            decoded.target = 0;
+        }
         if (!decoded.size) {
             decoded = (struct decoded){(uint32_t)(next_landing(reading, address, piece->end) - address),
                                        .flow = FLOW_STOP};
@@ -153,8 +170,9 @@ static void read_piece(struct reading *reading, const struct listing_piece *piec
 
 void routine_read_instructions(const struct routine_reader *reader, struct listing *out)
 {
-    struct reading reading = {reader, out,
-                              .routines = reader->pe ? NULL : symbolizer_routines(reader->symbolizer)};
+    struct reading reading = {
+        reader, out,
+        .routines = reader->pe || reader->generated ? NULL : symbolizer_routines(reader->symbolizer)};
     VECTOR_EACH (piece, &out->pieces)
         read_piece(&reading, piece);
     VECTOR_FREE(&reading.chain);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "code/disassembler.h"
+#include "symbol/jit_code.h"
 #include "symbol/pe_symbolizer.h"
 
 // Borrows all. `name` is the module's, for code without names.
@@ -11,6 +12,9 @@ struct routine_reader {
     struct symbolizer *symbolizer;
     struct disassembler *disassembler; // needed only for instructions
     struct pe_symbolizer *pe;          // in place of `image` and `symbolizer`
+    // Or else these two, whose one piece the caller adds.
+    const struct jit_routine *generated;
+    struct jit_reader *generated_names;
 };
 
 // Both fill a listing that is empty at first. The second needs the first done.

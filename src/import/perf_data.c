@@ -227,8 +227,10 @@ static struct error *read_once(struct source *source, struct profile **out)
         VECTOR_PUSH(&paths, *path);
     struct reader reader = {.source = source, .profile = profile_create(PERF_DATA_FORMAT)};
     perf_binaries_init(&reader.binaries, &reader.header, source->options->path, &paths);
-    reader.replay = (struct perf_replay){
-        .header = &reader.header, .binaries = &reader.binaries, .assembler.profile = reader.profile};
+    reader.replay = (struct perf_replay){.header = &reader.header,
+                                         .binaries = &reader.binaries,
+                                         .assembler.profile = reader.profile,
+                                         .jit = {&reader.binaries, source->options->path, {0}}};
     reader.stream = (struct perf_stream){
         .header = &reader.header, .deliver = perf_replay_record, .context = &reader.replay};
     struct error *error = read_profile(&reader, out);

@@ -1,5 +1,6 @@
 #include "import/perf_replay.h"
 
+#include "code/generated_code.h"
 #include "ingest/replay.h"
 #include "ingest/waits.h"
 #include "profile/event_measure.h"
@@ -214,6 +215,8 @@ static void start_ingest(struct perf_replay *replay)
     replay->kernel.binaries = replay->binaries;
     replay->ingest =
         replay_create(replay->cpu ? replay->cpu : UNWIND_HOST_CPU, perf_binaries_finder(replay->binaries));
+    replay->assembler.jit.keeps_routines = true;
+    perf_jit_start(&replay->jit, replay->ingest);
 }
 
 void perf_replay_record(void *context, struct bytes record)
@@ -276,10 +279,14 @@ void perf_replay_finish(struct perf_replay *replay)
     prepare_events(replay, replay->last_time);
     ingest_close_states(replay->ingest, replay->last_time);
     replay_assemble(replay->ingest, &replay->assembler);
+    perf_jit_finish(&replay->jit, &replay->assembler);
+    if (replay->cpu)
+        generated_code_embed(replay->assembler.profile, &replay->assembler.jit, replay->cpu->elf_machine);
 }
 
 void perf_replay_free(struct perf_replay *replay)
 {
+    perf_jit_free(&replay->jit);
     ingest_destroy(replay->ingest);
     assembler_free(&replay->assembler);
     perf_kernel_free(&replay->kernel);

@@ -1,15 +1,17 @@
 // What each of the kernel's records in a perf.data file means for the profile. They come in time order.
 #pragma once
 
+#include "import/perf_jit.h"
 #include "import/perf_kernel.h"
 #include "import/perf_tracepoints.h"
 #include "ingest/assembler.h"
 
-// Set the first two and `assembler.profile`, and leave the rest zero.
+// Set the first two, `assembler.profile` and `jit`, and leave the rest zero.
 struct perf_replay {
     const struct perf_header *header;
     struct perf_binaries *binaries;
     struct assembler assembler;
+    struct perf_jit jit;
 
     // The results.
     struct perf_kernel kernel;

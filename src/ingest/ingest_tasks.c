@@ -155,7 +155,7 @@ void ingest_exec(struct ingest *ingest, struct event_origin origin, const char *
     end_thread(ingest, origin.tid, true);
     struct task_process *process = tasks_add_process(&ingest->tasks, origin.pid, name);
     process->root = root;
-    process->start_time = ingest->will_replace ? origin.time : 0;
+    process->start_time = ingest->will_replace || ingest->is_replay ? origin.time : 0;
     process->owes_hello = is_certain;
     process->lacks_files = ingest->keeps_file_arguments;
     waits_note_exec(ingest, tasks_add_thread(&ingest->tasks, process, origin.tid, name), origin, former);

@@ -90,14 +90,15 @@ struct jit_news *jit_take_news(jit_mailbox *mailbox)
 void jit_news_apply(const struct jit_news *news, struct jit_history *history)
 {
     if (news->kind == NEWS_MOVE)
-        jit_history_move(history, news->entry.time, news->number, news->entry.start);
+        jit_history_move(history, news->entry.earliest, news->entry.time, news->number, news->entry.start);
     else
         jit_history_add(history, news->entry);
 }
 
 static void post_change(struct jit_process *process, struct jit_news news)
 {
-    if (process->has_rules && !process->has_ended) {
+    bool is_live_change = news.entry.earliest != JIT_ALWAYS && !process->hub->is_replay;
+    if ((process->has_rules || is_live_change) && !process->has_ended) {
         jit_code_share(news.entry.code);
         jit_post(&process->for_walking, NULL, news);
     }
@@ -115,10 +116,16 @@ void jit_announce(struct jit_process *process, const struct jit_code *code)
     post_change(process, (struct jit_news){.kind = NEWS_CODE, .entry = entry});
 }
 
+void jit_move_between(struct jit_process *process, int64_t earliest, int64_t time, uint64_t from, uint64_t to)
+{
+    post_change(process, (struct jit_news){.kind = NEWS_MOVE,
+                                           .entry = {.start = to, .earliest = earliest, .time = time},
+                                           .number = from});
+}
+
 void jit_move(struct jit_process *process, int64_t time, uint64_t from, uint64_t to)
 {
-    post_change(process,
-                (struct jit_news){.kind = NEWS_MOVE, .entry = {.start = to, .time = time}, .number = from});
+    jit_move_between(process, time, time, from, to);
 }
 
 void jit_withdraw(struct jit_process *process, int64_t time, uint64_t start, uint64_t size)

@@ -68,14 +68,14 @@ static void release(struct jit_files *files)
 static void *run(void *context)
 {
     struct jit_files *files = context;
+    machine_make_thread_prompt();
     for (bool is_last = false; !is_last || files->followers.count;) {
         is_last = files->is_stopping;
         struct pollfd wake = {.fd = files->hub->wake_fd, .events = POLLIN};
-        if (!is_last || files->hub->for_files)
-            take_requests(files);
+        take_requests(files);
         struct timespec timeout = clock_until(look(files, is_last));
-        if (!is_last && !files->is_stopping && ppoll(&wake, 1, &timeout, NULL) < 0)
-            continue;
+        if (!files->is_stopping)
+            ppoll(&wake, 1, &timeout, NULL);
     }
     release(files);
     return NULL;

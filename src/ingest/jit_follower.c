@@ -41,9 +41,9 @@ static void announce(void *process, const struct jit_code *code)
     jit_announce(process, code);
 }
 
-static void move(void *process, int64_t time, uint64_t from, uint64_t to)
+static void move(void *process, int64_t earliest, int64_t time, uint64_t from, uint64_t to)
 {
-    jit_move(process, time, from, to);
+    jit_move_between(process, earliest, time, from, to);
 }
 
 struct jit_listener jit_listener_for(struct jit_process *process)
@@ -64,9 +64,7 @@ void jit_file_conclude(const struct jit_file *file, struct jit_process *process,
     if (file->problem && file->code_count)
         jit_withdraw(process, known_until, 0, JIT_ADDRESS_LIMIT);
     if (file->problem)
-        jit_note(process,
-                 "%s could not be read to its end, since %s. Generated code that it may have told of there "
-                 "has no names.",
+        jit_note(process, "%s was not read to its end, since %s. From there on, generated code has no names.",
                  path, file->problem);
     else if (file->bad_lines)
         jit_note(process, "Lines of %s that are not \"START SIZE NAME\" were left out: %zu.", path,

@@ -5,13 +5,6 @@
 #include "ingest/batch.h"
 #include "symbol/jit_code.h"
 
-// Code that frames lie in, for a listing of its instructions.
-struct jit_routine {
-    const struct jit_code *code; // a kept one
-    uint64_t offset, address;    // of its start: in its module, and in the process
-    struct bytes instructions;
-};
-
 struct jit_naming {
     bool keeps_routines; // for the caller to set
     // The results. Each routine's code and instructions are the naming's own.

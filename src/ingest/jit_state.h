@@ -14,7 +14,7 @@ struct jit_news {
     struct jit_news *next;
     enum { NEWS_CODE, NEWS_MOVE, NEWS_LABEL, NEWS_PROMISE, NEWS_NOTE, NEWS_SEARCH, NEWS_FILE } kind;
     struct jit_process *process;
-    struct jit_entry entry; // a move has only its `time`, and its new `start`
+    struct jit_entry entry; // a move has only its times, and its new `start`
     uint64_t number;        // a move's old start, a label, or a descriptor
     struct jit_promise *promise;
     char *text; // a note, or the path of a file
@@ -29,6 +29,8 @@ void jit_post(jit_mailbox *mailbox, struct jit_process *process, struct jit_news
 struct jit_news *jit_take_news(jit_mailbox *mailbox);
 // Returns the next.
 struct jit_news *jit_news_free(struct jit_news *news);
+void jit_move_between(struct jit_process *process, int64_t earliest, int64_t time, uint64_t from,
+                      uint64_t to);
 void jit_news_apply(const struct jit_news *news, struct jit_history *history);
 PRINTF(2, 3) void jit_note(struct jit_process *process, const char *format, ...);
 
@@ -79,9 +81,10 @@ struct jit_process {
     _Atomic(struct jit_visitor *) visitors[JIT_MOST_VISITORS];
     jit_mailbox for_walking;
 
-    // The recorder's own: the code that has unwind data, and what replaces it.
+    // The recorder's own: the code that has unwind data, and all that has come during the recording.
     struct jit_history rules;
     struct jit_news *unread;
+    int64_t latest_change;
     unsigned seen_changes;
     bool is_searched;
 

@@ -1,6 +1,7 @@
 // One step of a walk in a process that generates code. The ways to a caller, best first: a runtime's visitor,
 // announced unwind data, the code's own instructions, and the frame pointer.
 #include "ingest/jit_state.h"
+#include "os/clock.h"
 
 enum { RULE_COUNT = 1 << 15, MOST_NEWS_IN_A_WALK = 256, COMPARED_SIZE = 16 };
 
@@ -15,6 +16,7 @@ struct known_rule {
     uint64_t key;
     uint32_t space, hash;
     struct unwind_rule rule;
+    int64_t since; // before this, the address may have held code with another rule
     bool is_readable, follows_call;
 };
 
@@ -24,11 +26,12 @@ struct code_view {
     struct jit_process *process;
     struct unwind_walk *walk;
     int64_t time, not_before;
+    bool is_past; // the memory holds newer code than the frame's, so only announced bytes count
 };
 
 static const struct jit_entry *announced_at(const struct code_view *view, uint64_t address)
 {
-    if (!view->process->has_rules || view->process->unread)
+    if (view->process->unread)
         return NULL;
     struct jit_answer answer = jit_history_find(&view->process->rules, address, view->time, view->time);
     return answer.rival ? NULL : answer.entry;
@@ -51,7 +54,7 @@ static struct live_bytes bytes_at(const struct code_view *view, uint64_t address
         return (struct live_bytes){
             mapping->module->methods->code_at(mapping->module, address - mapping->bias), 0};
     struct live_bytes live = {0};
-    if (!process->hub->is_replay)
+    if (!process->hub->is_replay && !view->is_past)
         live = live_code_at(&process->hub->live, process->pid, process->serial, address, view->not_before);
     const struct jit_entry *entry = live.bytes.size ? NULL : announced_at(view, address);
     return entry ? (struct live_bytes){instructions_from(entry, address), hash_u64((uintptr_t)entry->code)}
@@ -73,18 +76,33 @@ static const struct cfi_section *find_no_frame(struct unwind_module *module, uin
 
 static const struct unwind_module_methods view_methods = {.find_frame = find_no_frame, .code_at = code_at};
 
+// A sample is some milliseconds old when it is walked, or more on a busy machine.
+static bool has_been_replaced(const struct code_view *view, uint64_t address)
+{
+    const struct jit_history *history = &view->process->rules;
+    if (view->process->hub->is_replay || view->time > view->process->latest_change)
+        return false;
+    struct jit_answer then = jit_history_find(history, address, view->time, view->time);
+    return then.rival || then.entry != jit_history_find(history, address, JIT_NEVER, JIT_NEVER).entry;
+}
+
 static struct known_rule read_rule(struct code_view *view, uint64_t pc, bool made_call)
 {
     struct jit_hub *hub = view->process->hub;
     if (!hub->rules)
         hub->rules = NEW_ARRAY(struct known_rule, RULE_COUNT);
     view->not_before = view->time - (made_call ? CALLER_CODE_AGE : 0);
+    view->is_past = has_been_replaced(view, pc - made_call);
     struct live_bytes live = bytes_at(view, pc - made_call);
-    struct known_rule wanted = {pc << 1 | made_call, view->process->serial, live.hash,
-                                {.kind = RULE_NONE}, live.bytes.size > 0,   false};
+    struct known_rule wanted = {.key = pc << 1 | made_call,
+                                .space = view->process->serial,
+                                .hash = live.hash,
+                                .rule.kind = RULE_NONE,
+                                .is_readable = live.bytes.size > 0};
     struct known_rule *known =
         &hub->rules[hash_u64(wanted.key + ((uint64_t)wanted.space << 48)) % RULE_COUNT];
-    if (known->key == wanted.key && known->space == wanted.space && known->hash == wanted.hash)
+    bool is_seen = known->key == wanted.key && known->space == wanted.space;
+    if (is_seen && known->hash == wanted.hash)
         return *known;
     const struct unwind_cpu *cpu = view->walk->cpu;
     view->not_before = view->time;
@@ -94,6 +112,13 @@ static struct known_rule read_rule(struct code_view *view, uint64_t pc, bool mad
     struct cfi_row row;
     if (wanted.is_readable && made_call == wanted.follows_call && cpu->derive_row(&gap, &row))
         wanted.rule = unwind_rule_of_row(cpu, &row);
+    if (view->is_past) {
+        wanted.since = wanted.is_readable ? 0 : JIT_NEVER;
+        return wanted;
+    }
+    bool has_changed = is_seen && !hub->is_replay && known->rule.kind != RULE_NONE &&
+                       memcmp(&known->rule, &wanted.rule, sizeof wanted.rule) != 0;
+    wanted.since = has_changed ? clock_now() : is_seen ? known->since : 0;
     return *known = wanted;
 }
 
@@ -122,6 +147,7 @@ static bool is_return_address(struct code_view *view, uint64_t address)
 static bool is_still_there(struct code_view *view, const struct jit_entry *entry, uint64_t pc)
 {
     view->not_before = view->time;
+    view->is_past = has_been_replaced(view, pc);
     struct bytes then = instructions_from(entry, pc), now = bytes_at(view, pc).bytes;
     size_t size = MIN(MIN(then.size, now.size), COMPARED_SIZE);
     return !size || memcmp(then.data, now.data, size) == 0;
@@ -130,7 +156,7 @@ static bool is_still_there(struct code_view *view, const struct jit_entry *entry
 static struct unwind_rule announced_rule(struct code_view *view, const struct unwind_state *state)
 {
     uint64_t address = state->pc - state->made_call;
-    const struct jit_entry *entry = announced_at(view, address);
+    const struct jit_entry *entry = view->process->has_rules ? announced_at(view, address) : NULL;
     if (!entry || !entry->code->eh_frame.size || (!state->made_call && !is_still_there(view, entry, address)))
         return (struct unwind_rule){.kind = RULE_NONE};
     const struct jit_code *code = entry->code;
@@ -195,8 +221,12 @@ static enum unwind_end step_in_generated(struct code_view *view, struct unwind_s
     enum unwind_end end;
     if (announced.kind == RULE_FIRST_FRAME)
         return UNWIND_WHOLE;
-    if (try_rule(view, announced, caller, &end) ||
-        try_rule(view, read_rule(view, state->pc, state->made_call).rule, caller, &end))
+    if (try_rule(view, announced, caller, &end))
+        return end;
+    struct known_rule known = read_rule(view, state->pc, state->made_call);
+    if (view->time < known.since)
+        return UNWIND_UNKNOWN_CODE;
+    if (try_rule(view, known.rule, caller, &end))
         return end;
     return try_frame_pointer(view, caller);
 }
@@ -207,6 +237,7 @@ static void read_news(struct jit_process *process)
     for (size_t count = 0; count < MOST_NEWS_IN_A_WALK || process->hub->is_replay; count++) {
         if (!process->unread && !(process->unread = jit_take_news(&process->for_walking)))
             return;
+        process->latest_change = MAX(process->latest_change, process->unread->entry.time);
         jit_news_apply(process->unread, &process->rules);
         process->unread = jit_news_free(process->unread);
     }
@@ -283,7 +314,7 @@ enum unwind_end jit_step(struct unwind_guide *guide, struct unwind_walk *walk, s
     enum jit_step step = visit(process, &frame);
     frame.is_hidden |= step == JIT_NEEDS_STACK && !frame.label_count && frame.depth;
 
-    struct code_view view = {{&view_methods, 0, 0}, process, walk, frame.time, frame.time};
+    struct code_view view = {{&view_methods, 0, 0}, process, walk, frame.time, frame.time, false};
     enum unwind_end end = take_step(&view, step, &frame, caller);
     if (!frame.module || frame.label_count || frame.is_hidden)
         show(process, walk, &frame);

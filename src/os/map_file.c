@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum { MOST_DESCRIPTORS = 4096 };
@@ -57,7 +58,7 @@ struct map_file map_file_open_plain(const struct file_root *root, const char *pa
 }
 
 // Whether the process holds the file open, and not for appending, as one does that has emptied it first.
-static bool has_emptied(uint32_t pid, const struct statx *file)
+static bool has_emptied(uint32_t pid, const struct stat *file)
 {
     AUTO_FREE char *path = text_format("/proc/%" PRIu32 "/fd", pid);
     DIR *folder = opendir(path);
@@ -66,8 +67,7 @@ static bool has_emptied(uint32_t pid, const struct statx *file)
     for (int count = 0; folder && count < MOST_DESCRIPTORS && (entry = readdir(folder)); count++) {
         struct statx held;
         if (statx(dirfd(folder), entry->d_name, AT_STATX_DONT_SYNC, STATX_INO, &held) != 0 ||
-            held.stx_ino != file->stx_ino || held.stx_dev_major != file->stx_dev_major ||
-            held.stx_dev_minor != file->stx_dev_minor)
+            held.stx_ino != file->st_ino || makedev(held.stx_dev_major, held.stx_dev_minor) != file->st_dev)
             continue;
         AUTO_FREE char *name = text_format("fdinfo/%s", entry->d_name);
         char text[128];
@@ -84,19 +84,26 @@ static int64_t date_of(struct statx_timestamp stamp)
     return stamp.tv_sec * SECOND + stamp.tv_nsec;
 }
 
+struct file_dates map_file_dates(int fd)
+{
+    struct statx file = {0};
+    statx(fd, "", AT_EMPTY_PATH, STATX_MTIME | STATX_BTIME, &file);
+    return (struct file_dates){file.stx_mask & STATX_BTIME ? date_of(file.stx_btime) : 0,
+                               date_of(file.stx_mtime)};
+}
+
 static uint64_t measure_foreign(const struct map_owner *owner, int fd, bool is_mapped)
 {
     // Files are stamped by a clock that is up to a tick behind.
     struct timespec tick = {0};
     clock_getres(CLOCK_REALTIME_COARSE, &tick);
     int64_t start = clock_read(CLOCK_REALTIME) - (clock_now() - owner->start_time) - 2 * nanoseconds_of(tick);
-    struct statx file;
-    if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &file) != 0)
-        return 0;
-    bool is_older = file.stx_mask & STATX_BTIME && date_of(file.stx_btime) < start;
-    bool is_foreign =
-        date_of(file.stx_mtime) < start || (is_older && !is_mapped && !has_emptied(owner->pid, &file));
-    return is_foreign ? file.stx_size : 0;
+    struct file_dates dates = map_file_dates(fd);
+    struct stat file = {0};
+    fstat(fd, &file);
+    bool is_older = dates.birth && dates.birth < start;
+    bool is_foreign = dates.change < start || (is_older && !is_mapped && !has_emptied(owner->pid, &file));
+    return is_foreign ? (uint64_t)file.st_size : 0;
 }
 
 struct map_file map_file_open(struct map_owner *owner, const char *path, bool is_mapped)

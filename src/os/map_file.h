@@ -24,5 +24,10 @@ struct map_file {
 
 // `is_mapped` says that the process has pointed to the file by mapping it.
 struct map_file map_file_open(struct map_owner *owner, const char *path, bool is_mapped);
+// In nanoseconds since 1970. The first is 0 where the file system does not keep it.
+struct file_dates {
+    int64_t birth, change;
+};
+struct file_dates map_file_dates(int fd);
 // The checks that need no live process. `user` may own it, and so may root.
 struct map_file map_file_open_plain(const struct file_root *root, const char *path, uid_t user);

@@ -1,5 +1,6 @@
 #include "record/recording.h"
 
+#include "code/generated_code.h"
 #include "code/source_finder.h"
 #include "ingest/clients.h"
 #include "ingest/ingest_heap.h"
@@ -284,6 +285,7 @@ static void keep_code(const struct recording *recording, struct profile *profile
     source_finder_stamp(profile, is_foreign, recording->start_date);
     struct embedding embedding = recording->embedding;
     embedding.is_foreign = is_foreign;
+    generated_code_embed(profile, &recording->assembler.jit, UNWIND_HOST_CPU->elf_machine);
     embedding_add(&embedding, profile);
 }
 

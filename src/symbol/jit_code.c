@@ -1,5 +1,6 @@
 #include "symbol/jit_code.h"
 
+#include "base/order.h"
 #include "profile/profile.h"
 #include "symbol/jit_names.h"
 
@@ -95,14 +96,7 @@ void jit_reader_open(struct jit_reader *reader, const struct jit_code *code)
 
 static const struct jit_line *find_line(const struct jit_code *code, uint64_t offset)
 {
-    size_t low = 0, high = code->line_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (code->lines[middle].offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_BEFORE(at, code->line_count, code->lines[at].offset <= offset);
     const struct jit_line *line = low ? &code->lines[low - 1] : NULL;
     return line && (uint64_t)line->first_place + line->count <= code->place_count ? line : NULL;
 }

@@ -47,6 +47,13 @@ MUST_USE const struct jit_code *jit_code_keep(const struct jit_code *code);
 void jit_code_share(const struct jit_code *kept);
 void jit_code_release(const struct jit_code *kept);
 
+// Code that frames lie in, for a listing of its instructions.
+struct jit_routine {
+    const struct jit_code *code; // a kept one
+    uint64_t offset, address;    // of its start: in its module, and in the process
+    struct bytes instructions;
+};
+
 typedef VECTOR(struct symbol_place) place_vector;
 
 // Names the instructions of one code. Zero is ready for jit_reader_open.

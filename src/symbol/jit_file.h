@@ -8,7 +8,7 @@
 // What they are given lasts for the call.
 struct jit_listener {
     void (*add)(void *context, const struct jit_code *code);
-    void (*move)(void *context, int64_t time, uint64_t from, uint64_t to);
+    void (*move)(void *context, int64_t earliest, int64_t time, uint64_t from, uint64_t to);
     void *context;
 };
 
@@ -26,7 +26,6 @@ struct jit_file {
     uint32_t pid;        // from a dump's header
     size_t code_count, bad_lines;
     int64_t last_time; // of a dump's latest code
-    bool has_untimed_code;
 
     // The reader's own.
     byte_buffer partial; // a line or a record

@@ -1,5 +1,6 @@
 #include "symbol/jit_history.h"
 
+#include "base/order.h"
 #include "symbol/jit_names.h"
 
 enum { SMALLEST_CELL_BITS = 10, BITS_PER_SCALE = 3, SCALES = 18 };
@@ -28,15 +29,7 @@ static struct jit_cell *find_cell(const struct jit_history *history, uint64_t ke
 // The position of the first entry that came after `time` at the latest.
 static uint32_t search(const struct jit_history *history, const struct jit_cell *cell, int64_t time)
 {
-    uint32_t low = 0, high = cell->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (history->entries.items[cell->ids[middle]].time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (uint32_t)COUNT_BEFORE(at, cell->count, history->entries.items[cell->ids[at]].time <= time);
 }
 
 static void add_to_cell(struct jit_history *history, uint64_t key, uint32_t id)
@@ -75,13 +68,13 @@ void jit_history_add(struct jit_history *history, struct jit_entry entry)
         add_to_cell(history, key_of(scale, last), id);
 }
 
-void jit_history_move(struct jit_history *history, int64_t time, uint64_t from, uint64_t to)
+void jit_history_move(struct jit_history *history, int64_t earliest, int64_t time, uint64_t from, uint64_t to)
 {
     const struct jit_entry *found = jit_history_find(history, from, time, time).entry;
     if (!found || found->start != from)
         return;
-    struct jit_entry moved = {to, found->size, time, time, found->code};
-    jit_history_add(history, (struct jit_entry){from, moved.size, time, time, NULL});
+    struct jit_entry moved = {to, found->size, earliest, time, found->code};
+    jit_history_add(history, (struct jit_entry){from, moved.size, earliest, time, NULL});
     jit_history_add(history, moved);
 }
 
@@ -132,6 +125,22 @@ static void consider(struct question *question, const struct jit_entry *entry)
         answer->has_more_rivals |= !jit_is_same_function(entry->code, answer->rival->code);
 }
 
+// A runtime may tell of the same code in its jitdump and, a moment later, in its map, which says less.
+static const struct jit_entry *better_of(const struct jit_history *history, const struct jit_cell *cell,
+                                         uint32_t at)
+{
+    const struct jit_entry *entry = &history->entries.items[cell->ids[at]];
+    while (at-- && entry->code && entry->earliest != entry->time) {
+        const struct jit_entry *before = &history->entries.items[cell->ids[at]];
+        if (before->start - entry->start >= entry->size && entry->start - before->start >= before->size)
+            continue;
+        bool is_same = before->start == entry->start && before->code && before->earliest == before->time &&
+                       strcmp(before->code->name, entry->code->name) == 0;
+        return is_same ? before : entry;
+    }
+    return entry;
+}
+
 static void ask_cell(const struct jit_history *history, const struct jit_cell *cell,
                      struct question *question)
 {
@@ -140,6 +149,7 @@ static void ask_cell(const struct jit_history *history, const struct jit_cell *c
         const struct jit_entry *entry = &history->entries.items[cell->ids[at]];
         if (question->address - entry->start >= entry->size)
             continue;
+        entry = better_of(history, cell, at);
         if (!question->settled || is_later(entry, question->settled))
             question->settled = entry;
         break;

@@ -31,7 +31,8 @@ struct jit_history {
 
 // Shares `entry.code`.
 void jit_history_add(struct jit_history *history, struct jit_entry entry);
-void jit_history_move(struct jit_history *history, int64_t time, uint64_t from, uint64_t to);
+void jit_history_move(struct jit_history *history, int64_t earliest, int64_t time, uint64_t from,
+                      uint64_t to);
 // Changes whenever an answer may.
 size_t jit_history_version(const struct jit_history *history);
 void jit_history_free(struct jit_history *history);

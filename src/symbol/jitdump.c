@@ -95,7 +95,7 @@ static void add_unwind_data(struct jit_file *file, struct jit_code *code)
 
 static bool is_timed(const struct jit_file *file, int64_t time)
 {
-    return !file->has_other_clock && time >= file->first_time && time <= file->latest;
+    return !file->has_other_clock && time >= file->first_time && time < file->latest;
 }
 
 static void read_code(struct jit_file *file, struct cursor *cursor, int64_t time)
@@ -113,7 +113,6 @@ static void read_code(struct jit_file *file, struct cursor *cursor, int64_t time
     code.time = code.has_earliest ? file->latest : time;
     code.earliest = file->earliest;
     file->last_time = code.has_earliest ? file->last_time : time + 1;
-    file->has_untimed_code |= code.has_earliest;
     add_lines(file, &code);
     add_unwind_data(file, &code);
     file->line_record.count = file->unwind_record.count = 0;
@@ -126,7 +125,8 @@ static void read_move(struct jit_file *file, struct cursor *cursor, int64_t time
     cursor_take(cursor, 16);
     uint64_t from = cursor_u64(cursor), to = cursor_u64(cursor);
     if (!cursor->failed)
-        file->listener.move(file->listener.context, is_timed(file, time) ? time : file->latest, from, to);
+        file->listener.move(file->listener.context, is_timed(file, time) ? time : file->earliest,
+                            is_timed(file, time) ? time : file->latest, from, to);
 }
 
 static void keep_record(byte_buffer *kept, const struct cursor *cursor)

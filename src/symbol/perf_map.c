@@ -31,7 +31,6 @@ static void read_line(struct jit_file *file, char *line, size_t length)
     }
     code.name = text + strspn(text, " \t");
     file->code_count++;
-    file->has_untimed_code = true;
     file->listener.add(file->listener.context, &code);
 }
 
