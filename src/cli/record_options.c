@@ -53,9 +53,8 @@ static struct error *read_sampling(const struct arguments *arguments, struct rec
     size_t recorder;
     struct record_numbers numbers;
     request->recorder = arguments_text(arguments, OPTION_RECORDER, NULL);
-    if (arguments_has(arguments, OPTION_PROVIDER) ||
-        (request->recorder && strcmp(request->recorder, "etw") == 0))
-        return error_hint(error_new(ERROR_USAGE, "ETW and its providers are only on Windows"),
+    if (request->recorder && strcmp(request->recorder, "etw") == 0)
+        return error_hint(error_new(ERROR_USAGE, "ETW is only on Windows"),
                           "here, -e records tracepoints; 'wick list' names them");
     TRY(arguments_choice(arguments, OPTION_RECORDER, &recorder));
     TRY(record_numbers_read(arguments, &numbers));
@@ -81,6 +80,27 @@ static struct error *read_events(const struct arguments *arguments, struct recor
         return NULL;
     plan->request.sampling.tracepoints = &plan->tracepoints;
     return tracepoints_load(&plan->tracepoints);
+}
+
+static struct error *read_providers(const struct arguments *arguments, struct runtime_request *request)
+{
+    enum { MOST_CHARACTERS = 16000, FOR_EACH = 20 }; // a runtime takes requests of up to 64 KiB, in UTF-16
+    size_t size = 0;
+    VECTOR_EACH (text, &arguments->values[OPTION_PROVIDER]) {
+        struct provider_choice choice;
+        if (!provider_choice_read(*text, &choice))
+            return error_hint(
+                error_new(ERROR_USAGE, "--provider: '%s' is not NAME[:KEYWORDS[:LEVEL]]", *text),
+                "for example: System.Net.Http, or MyEventSource:0x3:4");
+        if (arguments_has(arguments, OPTION_NO_RUNTIMES))
+            return error_new(ERROR_USAGE, "--provider needs .NET's events, which --no-runtimes turns off");
+        if ((size += strlen(*text) + FOR_EACH) > MOST_CHARACTERS)
+            return error_new(ERROR_USAGE, "--provider: too many providers, or too long ones");
+        if (*choice.name.data == '*') // as ETW spells an EventSource
+            choice.name = (struct bytes){choice.name.data + 1, choice.name.size - 1};
+        VECTOR_PUSH(&request->providers, {choice, false});
+    }
+    return NULL;
 }
 
 static struct error *read_heap(const struct arguments *arguments, struct record_plan *plan)
@@ -111,6 +131,7 @@ struct error *record_plan_read(const struct arguments *arguments, struct record_
         return error_new(ERROR_USAGE, "--last must be more than 0");
     TRY(read_events(arguments, plan));
     TRY(read_heap(arguments, plan));
+    TRY(read_providers(arguments, &request->runtimes));
     TRY(symbols_check(arguments));
     request->clients = &plan->clients;
     TRY(error_wrap(client_plan_make(&plan->clients, &arguments->values[OPTION_ZONE_STACKS],

@@ -383,12 +383,12 @@ const struct option_spec option_table[OPTION_COUNT] = {
                          .help = "how to take samples (default: the best that this machine allows)",
                          .commands = IN_RECORDERS,
                          .choices = RECORDERS},
-    [OPTION_PROVIDER] =
-        {.name = "provider",
-         .value = "NAME",
-         .help = "on Windows, also record this ETW provider's events; NAME:KEYWORDS:LEVEL narrows them",
-         .commands = IN(RECORD),
-         .repeatable = true},
+    [OPTION_PROVIDER] = {.name = "provider",
+                         .value = "NAME",
+                         .help = "also record the events of this .NET EventSource, or on Windows of this ETW "
+                                 "provider; NAME:KEYWORDS:LEVEL narrows them",
+                         .commands = IN(RECORD),
+                         .repeatable = true},
     [OPTION_SYMBOLS] = {.name = "symbols",
                         .value = "PATH",
                         .help = "another folder or file to find debug information or PDBs in",

@@ -109,16 +109,31 @@ int64_t machine_clock_offset(void)
     return machine_clock_offset_of(0);
 }
 
-int64_t machine_clock_offset_of(uint32_t pid)
+static int64_t offset_of(uint32_t pid, const char *clock)
 {
     AUTO_FREE char *path =
         pid ? text_format("/proc/%u/timens_offsets", pid) : text_copy("/proc/self/timens_offsets");
-    AUTO_FREE char *line = machine_read_line(path); // the monotonic clock's comes first
-    if (!line)
+    char text[128] = "";
+    FILE *file = fopen(path, "re");
+    if (!file)
         return 0;
-    char *rest = line + strcspn(line, " ");
-    int64_t seconds = strtoll(rest, &rest, 10);
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+    char *rest = strstr(text, clock);
+    if (!rest)
+        return 0;
+    int64_t seconds = strtoll(rest + strlen(clock), &rest, 10);
     return seconds * SECOND + strtoll(rest, NULL, 10);
+}
+
+int64_t machine_clock_offset_of(uint32_t pid)
+{
+    return offset_of(pid, "monotonic");
+}
+
+int64_t machine_boot_offset_of(uint32_t pid)
+{
+    return offset_of(pid, "boottime");
 }
 
 bool machine_has_seccomp_filter(void)

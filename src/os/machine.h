@@ -19,6 +19,8 @@ bool machine_shows_kernel_addresses(void);
 int64_t machine_clock_offset(void);
 // The same for another process.
 int64_t machine_clock_offset_of(uint32_t pid);
+// The same for CLOCK_BOOTTIME. A `pid` of 0 is this process.
+int64_t machine_boot_offset_of(uint32_t pid);
 // What the kernel's clock runs on, such as "tsc". The caller frees it. NULL if that is not to be had.
 MUST_USE char *machine_clock_source(void);
 // The names of the devices on an interrupt line, or NULL. The caller frees them.

@@ -1,20 +1,12 @@
 // The schema fixes the order: collectors, providers, counters, then the profiles that refer to them.
 #include "record/wpr_profile.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <inttypes.h>
-#include <strings.h>
+#include "provider/provider_choice.h"
 
-enum {
-    BUFFER_KB = 1024,
-    FEWEST_BUFFERS = 64,
-    SHORTEST_PERIOD = 1222,
-    LONGEST_PERIOD = INT32_MAX - 1,
-    VERBOSE = 5
-};
+#include <inttypes.h>
+
+enum { BUFFER_KB = 1024, FEWEST_BUFFERS = 64, SHORTEST_PERIOD = 1222, LONGEST_PERIOD = INT32_MAX - 1 };
 #define USUAL_BUFFER_SIZE (8 * MIB)
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
 // The names of .NET's methods and modules. The rundown, at the end, tells of the
 // methods that were compiled before the start.
@@ -34,17 +26,6 @@ static const char *const source_names[][2] = {{"cycles", "TotalCycles"},
                                               {"cache-misses", "CacheMisses"},
                                               {"branch-misses", "BranchMispredictions"}};
 
-// Takes a number, in decimal or after 0x, and the colon that may follow.
-static bool take_number(const char **text, uint64_t *number)
-{
-    char *end;
-    errno = 0;
-    *number = strtoull(*text, &end, strncasecmp(*text, "0x", 2) == 0 ? 16 : 10);
-    bool is_good = isdigit((unsigned char)**text) && !errno && (!*end || (*end == ':' && end[1]));
-    *text = end + (*end == ':');
-    return is_good;
-}
-
 static struct error *write_counter(const char *text, size_t size, byte_buffer *out)
 {
     AUTO_FREE char *name = text_format("%.*s", (int)size, text);
@@ -53,7 +34,8 @@ static struct error *write_counter(const char *text, size_t size, byte_buffer *o
     uint64_t period = 0;
     if (slash)
         *slash = '\0';
-    if (!*name || name[strspn(name, NAME_CHARACTERS)] || (slash && (!take_number(&rest, &period) || *rest)))
+    if (!*name || name[strspn(name, PROVIDER_NAME_CHARACTERS)] ||
+        (slash && (!provider_take_number(&rest, &period) || *rest)))
         return error_hint(
             error_new(ERROR_USAGE, "--event: '%.*s' is not NAME or NAME/PERIOD", (int)size, text),
             "for example: -e cache-misses/65536. wpr -pmcsources lists the names");
@@ -82,25 +64,18 @@ static struct error *write_counters(const text_vector *counters, byte_buffer *ou
     return NULL;
 }
 
-// A star before a name says that its id is a hash of it, as with EventSource and TraceLogging.
 static struct error *write_provider(const char *text, size_t number, byte_buffer *out)
 {
-    const char *name = text + (*text == '{'), *end = name + (*name == '*');
-    size_t size = strspn(end, NAME_CHARACTERS " ");
-    end += size;
-    const char *rest = end + (*text == '{' && *end == '}');
-    uint64_t keywords = 0, level = VERBOSE;
-    bool is_good = size && (!*rest || (*rest++ == ':' && take_number(&rest, &keywords))) &&
-                   (!*rest || take_number(&rest, &level));
-    if (!is_good || *rest || level > UINT8_MAX)
+    struct provider_choice choice;
+    if (!provider_choice_read(text, &choice) || *choice.settings)
         return error_hint(error_new(ERROR_USAGE, "--provider: '%s' is not NAME[:KEYWORDS[:LEVEL]]", text),
                           "for example: Microsoft-Windows-Kernel-File:0x1ff0:4, a GUID, or *MyEventSource");
-    buffer_format(out,
-                  "    <EventProvider Id=\"Provider%zu\" Name=\"%.*s\" Level=\"%" PRIu64
-                  "\" NonPagedMemory=\"true\">\n",
-                  number, (int)(end - name), name, level);
-    if (keywords)
-        buffer_format(out, "      <Keywords><Keyword Value=\"0x%" PRIx64 "\"/></Keywords>\n", keywords);
+    buffer_format(
+        out, "    <EventProvider Id=\"Provider%zu\" Name=\"%.*s\" Level=\"%d\" NonPagedMemory=\"true\">\n",
+        number, (int)choice.name.size, choice.name.data, choice.level);
+    if (choice.keywords)
+        buffer_format(out, "      <Keywords><Keyword Value=\"0x%" PRIx64 "\"/></Keywords>\n",
+                      choice.keywords);
     buffer_text(out, "    </EventProvider>\n");
     return NULL;
 }

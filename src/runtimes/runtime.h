@@ -70,3 +70,4 @@ PRINTF(2, 3) void runtime_describe(const struct runtime_process *process, const 
 bool runtime_refuse_version(const struct runtime_process *process, const char *version, const char *known);
 
 extern const struct runtime_kind java_runtime;
+extern const struct runtime_kind dotnet_runtime;

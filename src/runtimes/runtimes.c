@@ -10,6 +10,7 @@
 static const struct runtime_kind *const kinds[] = {
     NULL, // so that 0 is no row
     &java_runtime,
+    &dotnet_runtime,
 };
 
 enum { NO_ROW = UINT8_MAX, MOST_DESCRIPTIONS = 8 };
@@ -248,6 +249,12 @@ void runtimes_finish(struct runtimes *runtimes)
     VECTOR_EACH (presence, &runtimes->all)
         try_to_close(*presence, true);
     VECTOR_FREE(&runtimes->all);
+    VECTOR_EACH (wanted, &runtimes->request->providers)
+        if (!atomic_exchange(&wanted->was_heard, true))
+            timeline_note(
+                ingest_timeline(runtimes->ingest),
+                "No .NET process sent an event of the provider %.*s. Check its name, keywords and level.",
+                (int)wanted->choice.name.size, wanted->choice.name.data);
 }
 
 void runtimes_destroy(struct runtimes *runtimes)

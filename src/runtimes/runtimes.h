@@ -2,6 +2,9 @@
 #pragma once
 
 #include "ingest/ingest.h"
+#include "provider/provider_choice.h"
+
+#include <stdatomic.h>
 
 struct runtimes;
 
@@ -9,6 +12,10 @@ struct runtime_request {
     bool is_off;
     bool is_launch; // wick starts the command
     bool is_wide;   // the target is a whole system or cgroup, whose processes nobody has chosen one by one
+    VECTOR(struct wanted_provider {
+        struct provider_choice choice;
+        atomic_bool was_heard; // for the runtimes to set
+    }) providers;
 };
 
 // Watches what the processes of `ingest` map, from now on. Borrows `request`.
