@@ -119,6 +119,11 @@ void timeline_event(struct timeline *timeline, struct event_origin origin, const
     pthread_mutex_unlock(&timeline->lock);
 }
 
+void timeline_lose(struct timeline *timeline, struct event_origin origin, const char *name, uint32_t count)
+{
+    post_texts(timeline, (struct timeline_post){POST_LOSS, origin, .key = count}, name, NULL);
+}
+
 void timeline_value(struct timeline *timeline, struct event_origin origin, const char *plot, enum unit unit,
                     double number)
 {

@@ -41,6 +41,8 @@ struct timeline_field {
 // `values` are packed as activity.h says.
 void timeline_event(struct timeline *timeline, struct event_origin origin, const char *name,
                     const struct timeline_field *fields, size_t field_count, struct bytes values);
+// The runtime dropped so many events at about that time. They are counted under `name`.
+void timeline_lose(struct timeline *timeline, struct event_origin origin, const char *name, uint32_t count);
 void timeline_value(struct timeline *timeline, struct event_origin origin, const char *plot, enum unit unit,
                     double number);
 // These two are as in builder.h.

@@ -142,6 +142,12 @@ static bool deliver_post(struct timeline *timeline, struct assembler *assembler,
     int64_t time = is_early ? 0 : post->origin.time - assembler->start;
     if (post->kind == POST_BEGIN || post->kind == POST_END)
         return put_zone(timeline, post, time, is_own);
+    if (post->kind == POST_LOSS) {
+        struct event event = {time, .count = (uint32_t)post->key,
+                              .stack = profile_add_root(profile, QUALITY_LOST), .cpu = NO_CPU,
+                              .quality = QUALITY_LOST};
+        return put_event(assembler, &timeline->resting.texts, post, event);
+    }
     if (post->kind == POST_EVENT) {
         struct event event = {time, .count = 1, .thread = is_own ? thread : 0, .cpu = NO_CPU,
                               .has_fields = true};

@@ -7,14 +7,14 @@
 #include <pthread.h>
 
 struct timeline_post {
-    enum { POST_BEGIN, POST_END, POST_EVENT, POST_VALUE, POST_FACT, POST_NOTE } kind;
+    enum { POST_BEGIN, POST_END, POST_EVENT, POST_LOSS, POST_VALUE, POST_FACT, POST_NOTE } kind;
     struct event_origin origin;
     uint32_t name, text; // offsets in the texts; an event's text is its packed values
     uint32_t size;       // of those
     uint32_t fields;     // of an event: for each a byte with its kind, and its name
     uint32_t field_count, unit;
     bool is_of_thread;
-    uint64_t key;
+    uint64_t key; // or how many events were lost
     double number;
 };
 

@@ -125,7 +125,6 @@ static void run_down(struct follower *follower)
     while (!error && !session.is_over)
         dotnet_session_read(&session, INT64_MAX);
     struct nettrace_totals totals = nettrace_totals(session.reader);
-    follower->lost += totals.lost;
     if (!totals.has_ended || totals.lost) {
         admit_gap(follower);
         timeline_note(
@@ -159,18 +158,21 @@ static void read_events(struct follower *follower, struct dotnet_session *sessio
     uint64_t lost = 0;
     int64_t next_rundown = 0;
     for (bool lacks_methods = false; !session->is_over;) {
-        if (follower->link.last_moment)
+        if (follower->link.stop_time)
             dotnet_session_stop(session);
         int64_t now = clock_now();
         bool has_news = dotnet_session_read(session, now + ROUND);
         dotnet_listener_flush(follower->listener);
         jit_promise_keep(follower->promise, has_news ? MIN(follower->latest, now) : now + ROUND - USUAL_LAG);
-        if (nettrace_totals(session->reader).lost > lost) {
-            lost = nettrace_totals(session->reader).lost;
+        uint32_t newly_lost = (uint32_t)MIN(nettrace_totals(session->reader).lost - lost, UINT32_MAX);
+        if (newly_lost) {
+            struct event_origin origin = {.time = follower->latest, .pid = follower->port.pid};
+            timeline_lose(follower->process->timeline, origin, ".NET event", newly_lost);
+            lost += newly_lost;
             lacks_methods = true;
             admit_gap(follower);
         }
-        if (lacks_methods && now >= next_rundown && !session->is_over && !follower->link.last_moment) {
+        if (lacks_methods && now >= next_rundown && !session->is_over && !follower->link.stop_time) {
             run_down(follower);
             lacks_methods = false;
             next_rundown = clock_now() + RUNDOWN_INTERVAL;

@@ -9,24 +9,31 @@
 #include <unistd.h>
 
 // A session's thread in the runtime sleeps 100 ms between its rounds, and must then find a CPU.
-#define TIME_FOR_LAST_EVENTS (900 * MILLISECOND)
+#define LONGEST_SILENCE (900 * MILLISECOND)
+#define TIME_FOR_LAST_EVENTS (5 * SECOND)
 enum { LOT_SIZE = 256 * KIB };
+
+static int64_t last_moment(const struct dotnet_link *link)
+{
+    return MIN(MAX(link->stop_time, link->news_time) + LONGEST_SILENCE,
+               link->stop_time + TIME_FOR_LAST_EVENTS);
+}
 
 static bool has_run_out(const struct dotnet_link *link)
 {
-    return link->last_moment && clock_now() >= link->last_moment;
+    return link->stop_time && clock_now() >= last_moment(link);
 }
 
 // Also returns false as it first hears that the thread must stop.
 static bool await(struct dotnet_link *link, int fd, int64_t deadline)
 {
-    if (link->last_moment) {
-        struct timespec timeout = clock_until(MIN(deadline, link->last_moment));
+    if (link->stop_time) {
+        struct timespec timeout = clock_until(MIN(deadline, last_moment(link)));
         return ppoll(&(struct pollfd){fd, POLLIN, 0}, 1, &timeout, NULL) > 0;
     }
     enum runtime_waking waking = runtime_wait(link->process, fd, POLLIN, deadline);
     if (waking == RUNTIME_STOP)
-        link->last_moment = clock_now() + TIME_FOR_LAST_EVENTS;
+        link->stop_time = clock_now();
     return waking == RUNTIME_READY;
 }
 
@@ -93,8 +100,10 @@ bool dotnet_session_read(struct dotnet_session *session, int64_t deadline)
     uint8_t lot[LOT_SIZE];
     bool is_ready = await(session->link, session->sponge.fd, deadline);
     ssize_t got = is_ready ? read(session->sponge.fd, lot, sizeof lot) : 0;
-    if (got > 0)
+    if (got > 0) {
         session->damage = nettrace_feed(session->reader, (struct bytes){lot, (size_t)got});
+        session->link->news_time = clock_now();
+    }
     session->is_over = (is_ready && got <= 0) || session->damage ||
                        nettrace_totals(session->reader).has_ended || has_run_out(session->link);
     if (!is_ready || session->is_over)

@@ -11,7 +11,8 @@ struct dotnet_link {
     const struct runtime_process *process;
     const struct dotnet_port *port;
     enum dotnet_dialect dialect; // the newest that it has not refused
-    int64_t last_moment;         // to wait for, once the thread is told to stop; else 0
+    int64_t stop_time;           // when the thread was told to stop, or 0
+    int64_t news_time;           // of the last bytes
 };
 
 struct dotnet_session {

@@ -192,7 +192,8 @@ static class Program
     // Obeys its input, and answers each line.
     static int Serve()
     {
-        for (string line; (line = Console.ReadLine()) != null; Console.WriteLine("done"))
+        Console.WriteLine("ready");
+        for (string line; (line = Console.ReadLine()) != null; Console.WriteLine("ready"))
             if (line == "work")
                 Measure();
             else if (line == "await")
