@@ -7,20 +7,22 @@ from pathlib import Path
 import attaching
 import dotnet
 import harness
-import recording
+from recording import in_order
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime/"
 OUTER, MIDDLE, LEAF = (f"Shop.Program.{name}_[j]" for name in ("Outer", "Middle", "Leaf"))
 
 
-def has_in_order(frames, *wanted):
-    rest = iter(frames)
-    return all(frame in rest for frame in wanted)
-
-
 def children(pid):
     lists = Path(f"/proc/{pid}/task").glob("*/children")
     return [int(child) for path in lists for child in path.read_text().split()]
+
+
+def first_sponge(pid):
+    """That of the session with the events. A second one comes and goes."""
+    for child in children(pid):
+        if Path(f"/proc/{child}/comm").read_text() == "wick-sponge\n":
+            return child
 
 
 class TestCase(attaching.TestCase):
@@ -70,7 +72,7 @@ class Launch(TestCase):
     def check_stacks(self):
         stacks = self.folded("--focus", r"Program\.Outer")
         main = "__libc_start_main", "coreclr_execute_assembly", "Shop.Program.Main_[j]"
-        self.assertGreater(harness.share(stacks, lambda frames: has_in_order(frames, *main, OUTER)), 0.98)
+        self.assertGreater(harness.share(stacks, lambda frames: in_order(frames, *main, OUTER)), 0.98)
         for way in (
             ["Shop.Shelf`1+Row[System.Int32].Count_[j]"],
             ["Shop.Program.ThroughNativeCode_[j]", "qsort_r", "Shop.Program.Compare_[j]"],
@@ -78,10 +80,10 @@ class Launch(TestCase):
             ["Shop.Program.ThroughDynamicCode_[j]", "dynamicClass.Emitted_[j]"],
             ["Shop.Program.Throw_[j]", "Shop.Program.Throw_[j]"],  # a handler is called by the runtime
         ):
-            self.assertTrue(any(has_in_order(frames, *main, *way, OUTER) for frames in stacks), way)
+            self.assertTrue(any(in_order(frames, *main, *way, OUTER) for frames in stacks), way)
         leaves = self.folded("--focus", r"Program\.Leaf")
         for frames in leaves:
-            self.assertTrue(frames[1] == "[cut]" or has_in_order(frames, OUTER, MIDDLE, LEAF), frames)
+            self.assertTrue(frames[1] == "[cut]" or in_order(frames, OUTER, MIDDLE, LEAF), frames)
         modules = {row["name"] for row in self.wick_json("report", "--by", "module")["rows"]}
         self.assertLessEqual({"Shop.dll", "System.Private.CoreLib.dll"}, modules)
 
@@ -142,7 +144,7 @@ class Attach(TestCase):
         self.finish(wick, signal.SIGINT)
         stacks = self.folded("--focus", r"Program\.Outer")
         way = "__libc_start_main", "Shop.Program.Serve_[j]", "Shop.Program.Measure_[j]", OUTER
-        self.assertGreater(harness.share(stacks, lambda frames: has_in_order(frames, *way)), 0.9)
+        self.assertGreater(harness.share(stacks, lambda frames: in_order(frames, *way)), 0.9)
         self.assertEqual([row["tid"] for row in self.events("Shop/Chat")], [pid, pid])
         self.tell(program, "work")
         self.end(program)
@@ -168,11 +170,7 @@ class Attach(TestCase):
         program = self.serve()
         wick = self.listen(program)
 
-        def sponges():
-            return [pid for pid in children(wick.pid) if recording.name_of(pid) == "wick-sponge"]
-
-        recording.wait_until(lambda: len(sponges()) == 1)
-        (sponge,) = sponges()
+        sponge = first_sponge(wick.pid)
         os.kill(sponge, signal.SIGSTOP)
         try:
             self.tell(program, "5000")  # more than the runtime's buffer holds
