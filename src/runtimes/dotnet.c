@@ -18,6 +18,7 @@
 #define ROUND (100 * MILLISECOND)
 #define USUAL_LAG (250 * MILLISECOND)
 #define SHORTEST_PAUSE (MILLISECOND / 2)
+#define TIME_TO_LISTEN (500 * MILLISECOND)
 #define RUNDOWN_INTERVAL (5 * SECOND)
 enum { GC = 0x1, LOADER = 0x8, JIT = 0x10, CONTENTION = 0x4000, EXCEPTIONS = 0x8000, ACTIVITIES = 0x80 };
 enum { INFORMATIONAL = 4, VERBOSE = 5, MOST_HOST_SYMBOLS = 2048 };
@@ -200,22 +201,32 @@ static struct error *start_session(struct follower *follower, struct dotnet_sess
     }
 }
 
-// Takes `error`.
-static void explain_failure(const struct follower *follower, struct error *error)
+static void explain_failure(const struct follower *follower, const char *cause, const char *advice)
 {
     runtime_describe(follower->process, "%snative and precompiled code only", follower->version);
     timeline_note(follower->process->timeline,
-                  "A .NET process has no events, and no names for the methods that it compiles: %s. %s.",
-                  error->message,
-                  error->os_code == EACCES
-                      ? "Run wick as that process's user, or with sudo"
-                      : "It needs diagnostics left on, and a TMPDIR that it can write to");
-    error_free(error);
+                  "A .NET process has no events, and no names for the methods that it compiles: %s.%s", cause,
+                  advice);
 }
 
 static bool is_running(const struct follower *follower)
 {
     return runtime_wait(follower->process, -1, 0, clock_now() + ROUND) != RUNTIME_STOP;
+}
+
+// Takes `error`.
+static void explain_error(const struct follower *follower, struct error *error)
+{
+    if (error->os_code == EACCES)
+        explain_failure(follower, error->message, " Run wick as that process's user, or with sudo.");
+    else if (is_absence(error) && clock_now() - follower->process->time > TIME_TO_LISTEN)
+        explain_failure(follower, error->message,
+                        " It needs diagnostics left on, and a TMPDIR that it can write to.");
+    else
+        explain_failure(
+            follower, is_running(follower) ? error->message : "it or the recording ended before it answered",
+            "");
+    error_free(error);
 }
 
 // Returns whether another session should follow.
@@ -247,7 +258,7 @@ static bool hold_session(struct follower *follower)
     struct error *error = start_session(follower, &session);
     bool goes_on = false;
     if (error) {
-        explain_failure(follower, error);
+        explain_error(follower, error);
     } else {
         runtime_describe(follower->process, "%smethods and events through EventPipe", follower->version);
         jit_ignore_files(follower->code);
@@ -270,7 +281,7 @@ static void follow(struct runtime_process *process)
     follower->listener = dotnet_listener_create(&follower->port, follower->code, process->timeline);
     choose_providers(follower);
     if (follower->port.is_turned_off)
-        explain_failure(follower, error_new(ERROR_UNSUPPORTED, "it runs with DOTNET_EnableDiagnostics=0"));
+        explain_failure(follower, "it runs with DOTNET_EnableDiagnostics=0", "");
     while (!follower->port.is_turned_off && hold_session(follower))
         continue;
     if (follower->lost)
