@@ -1,5 +1,6 @@
 #include "binary/cli_metadata.h"
 
+#include "base/order.h"
 #include "binary/image.h"
 
 enum { TYPE_REF = 1, TYPE_DEF = 2, METHOD_POINTER = 5, METHOD_DEF = 6, MEMBER_REF = 10, NESTED_CLASS = 0x29 };
@@ -165,15 +166,8 @@ static uint32_t cell(const struct cli_metadata *metadata, size_t number, uint32_
 static uint32_t last_row_up_to(const struct cli_metadata *metadata, size_t table, size_t column,
                                uint32_t value)
 {
-    uint32_t low = 0, high = metadata->tables[table].count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (cell(metadata, table, middle + 1, column) <= value)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (uint32_t)COUNT_BEFORE(at, metadata->tables[table].count,
+                                  cell(metadata, table, (uint32_t)at + 1, column) <= value);
 }
 
 uint32_t cli_take_number(struct cursor *signature)
