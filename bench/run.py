@@ -26,6 +26,7 @@ import perf_reading
 import pprof
 import ptrace
 import reading
+import runtime_dotnet
 import scaling
 import viewing
 import waits
@@ -59,7 +60,9 @@ RECORDING: dict[str, Section] = {
     "heap": heap.measure,
     "zones": zone_client.measure,
 }
-RUNTIMES: dict[str, Section] = {}  # together, the section `runtimes`
+RUNTIMES: dict[str, Section] = {  # together, the section `runtimes`
+    "dotnet": runtime_dotnet.measure,
+}
 READING: dict[str, Section] = {
     "flame": reading.flame,
     "report": reading.report,

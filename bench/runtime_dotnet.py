@@ -37,12 +37,23 @@ def compiler_command(lab: Lab) -> Command:
         shutil.copytree(root / part, copy / part)
     shutil.copytree(next(root.glob("sdk/*/Roslyn/bincore")), copy / "compiler")
     shutil.copytree(next(root.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*")), copy / "references")
-    usings = "".join(f"using System{space};" for space in ("", ".Collections.Generic", ".Linq", ".Threading.Tasks"))
+    usings = "".join(
+        f"using System{space};" for space in ("", ".Collections.Generic", ".Linq", ".Threading.Tasks")
+    )
     source = lab.write("Ledgers.cs", usings + "".join(CLASS.format(n=n) for n in range(600)))
     references = [f"-r:{path}" for path in (copy / "references").glob("*.dll")]
     host = Path(shutil.copy(root / "dotnet", copy))
     settings = ["env", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1"]
-    return [*settings, host, copy / "compiler" / "csc.dll", "-nologo", "-o", "-t:library", *references, source]
+    return [
+        *settings,
+        host,
+        copy / "compiler" / "csc.dll",
+        "-nologo",
+        "-o",
+        "-t:library",
+        *references,
+        source,
+    ]
 
 
 def innermost_method(stack: Stack) -> str | None:

@@ -33,8 +33,8 @@ class TestCase(attaching.TestCase):
         self.temporary.chmod(0o777)
 
     def events(self, name):
-        rows = self.wick_json("report", "--events", "--phase", "all", "--measure", name)["rows"]
-        return sorted(rows, key=lambda row: row["time"])
+        rows = self.wick_json("report", "--events", "--where", f"event:{name}")["rows"]
+        return [row for row in rows if row["event"] == name]
 
     def zones(self, *words):
         return {row["name"]: row for row in self.wick_json("report", "--by", "zone", *words)["rows"]}
@@ -43,8 +43,14 @@ class TestCase(attaching.TestCase):
         return " ".join(self.wick_json("info")["notes"])
 
     def serve(self, *prefix, **env):
-        return self.start(*prefix, "env", f"TMPDIR={self.temporary}", *(f"{k}={v}" for k, v in env.items()),
-                          *dotnet.shop(), "serve")
+        return self.start(
+            *prefix,
+            "env",
+            f"TMPDIR={self.temporary}",
+            *(f"{k}={v}" for k, v in env.items()),
+            *dotnet.shop(),
+            "serve",
+        )
 
     def tell(self, program, *lines):
         for line in lines:
@@ -93,15 +99,19 @@ class Launch(TestCase):
         self.assertGreaterEqual(zones["GC pause"]["count"], collections)
         self.assertLessEqual({"JIT", "monitor contention"}, set(zones))
         thrown = [row["fields"] for row in self.events(RUNTIME + "Exception/Start")]
-        self.assertEqual([(fields["ExceptionType"], fields["ExceptionMessage"]) for fields in thrown],
-                         [("System.InvalidOperationException", "sold out")] * 7)
+        self.assertEqual(
+            [(fields["ExceptionType"], fields["ExceptionMessage"]) for fields in thrown],
+            [("System.InvalidOperationException", "sold out")] * 7,
+        )
 
     def check_own_events(self):
         measures = self.wick_json("info")["measures"]
         self.assertFalse({"Shop/Chat", "Shop/Detail"} & set(measures))
         orders, marks = self.events("Shop/Order"), self.events("message")
-        self.assertEqual([(row["fields"]["item"], row["fields"]["count"]) for row in orders],
-                         [("tea", 0), ("tea", -1), ("tea", -2)])
+        self.assertEqual(
+            [(row["fields"]["item"], row["fields"]["count"]) for row in orders],
+            [("tea", 0), ("tea", -1), ("tea", -2)],
+        )
         for order, before, after in zip(orders, marks[::2], marks[1::2], strict=True):
             self.assertTrue(before["time"] <= order["time"] <= after["time"], (before, order, after))
         starts, stops = self.events("Shop/Checkout/Start"), self.events("Shop/Checkout/Stop")
@@ -123,7 +133,9 @@ class Launch(TestCase):
 
     def test_wrong_providers_are_refused(self):
         for words in ["Shop:x"], ["Shop:1:2:3"], [""], ["Shop", "--no-runtimes"], ["a" * 20000]:
-            self.assertIn("--provider", self.wick("record", "--provider", *words, "--", "true", status=125).stderr)
+            self.assertIn(
+                "--provider", self.wick("record", "--provider", *words, "--", "true", status=125).stderr
+            )
 
 
 class Attach(TestCase):
@@ -133,7 +145,18 @@ class Attach(TestCase):
         return wick
 
     def test_in_a_container_with_methods_compiled_earlier(self):
-        box = "bwrap", "--unshare-pid", "--as-pid-1", "--dev-bind", "/", "/", "--proc", "/proc", "--tmpfs", self.temporary
+        box = (
+            "bwrap",
+            "--unshare-pid",
+            "--as-pid-1",
+            "--dev-bind",
+            "/",
+            "/",
+            "--proc",
+            "/proc",
+            "--tmpfs",
+            self.temporary,
+        )
         if harness.run([*box, "true"], ordinary=self.ordinary).returncode:
             self.skipTest("this user may not make namespaces")
         program = self.serve(*box)
