@@ -199,6 +199,18 @@ static enum outcome jump_through_register(struct trace *trace, const struct path
     return DEAD_END;
 }
 
+// .NET makes tail calls through rax or r11, as do its stubs. Its switches first add the method's address.
+static bool is_managed_tail_call(const struct trace *trace, const struct x86_instruction *in,
+                                 uint64_t jump_offset)
+{
+    enum { RAX = 0, R11 = 11 };
+    if (!trace->gap->is_generated || (in->base != RAX && in->base != R11))
+        return false;
+    const uint8_t *before = unwind_code_before(trace->gap->module, jump_offset, 3);
+    bool follows_sum = before && (before[0] & 0xf8) == 0x48 && (before[1] | 2) == 0x03 && before[2] >= 0xc0;
+    return in->has_memory || !follows_sum;
+}
+
 // What compilers put between functions, and before loops.
 static bool is_padding(const struct x86_instruction *in)
 {
@@ -243,6 +255,8 @@ static enum outcome advance(struct trace *trace, struct path *path)
         return RETURNS;
     if (opcode == 0xe9 || opcode == 0xeb)
         return jump(trace, path, target);
+    if (opcode == 0xff && extension == 4 && is_managed_tail_call(trace, &in, offset))
+        return RETURNS;
     if (opcode == 0xff && extension == 4)
         return in.base == X86_RIP ? jump_through_table(trace, path, offset)
                                   : jump_through_register(trace, path, offset);
