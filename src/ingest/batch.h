@@ -21,6 +21,7 @@ struct batch_process {
     uint32_t number, pid;
     char *name, *files; // the batch's own; `files` may be NULL, which changes nothing
     bool is_new;
+    bool is_looked_up; // its start was not seen, so it may be the last trace of one that has ended
 };
 
 struct batch_thread {

@@ -57,6 +57,7 @@ static struct task_process *look_up_process(struct ingest *ingest, struct event_
     const char *name = executable ? executable : read_name(origin.pid, short_name) ? short_name : NULL;
     struct task_process *process = tasks_add_process(
         &ingest->tasks, origin.pid, name && !will_exec(ingest, origin.pid) ? name : "[unknown]");
+    VECTOR_LAST(&ingest->batch.processes).is_looked_up = true;
     process->known_from = NEVER_KNOWN;
     process->has_no_executable = !executable;
     return process;
@@ -130,7 +131,7 @@ static void read_file_arguments(struct ingest *ingest, struct task_process *proc
         will_exec(ingest, process->pid) ? NULL : file_arguments((struct bytes){(uint8_t *)arguments, size});
     if (files)
         VECTOR_PUSH(&ingest->batch.processes,
-                    {process->number, process->pid, text_copy(process->name), files, false});
+                    {process->number, process->pid, text_copy(process->name), .files = files});
 }
 
 static void end_memory(struct ingest *ingest, struct event_origin origin, bool is_exec)

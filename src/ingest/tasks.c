@@ -104,7 +104,7 @@ void tasks_rename_process(struct tasks *tasks, struct task_process *process, con
     char *copy = text_copy(name);
     free(process->name);
     process->name = copy;
-    VECTOR_PUSH(&tasks->batch->processes, {process->number, process->pid, text_copy(copy), NULL, false});
+    VECTOR_PUSH(&tasks->batch->processes, {process->number, process->pid, .name = text_copy(copy)});
 }
 
 void tasks_rename_thread(struct tasks *tasks, struct task_thread *thread, const char *name)

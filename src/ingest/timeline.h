@@ -49,11 +49,13 @@ void timeline_value(struct timeline *timeline, struct event_origin origin, const
 void timeline_fact(struct timeline *timeline, const char *key, const char *value);
 PRINTF(2, 3) void timeline_note(struct timeline *timeline, const char *format, ...);
 
-// For the ingest and the recording; the last three on the assembler's thread.
+// For the ingest and the recording; the last four on the assembler's thread.
 MUST_USE struct timeline *timeline_create(void);
 void timeline_destroy(struct timeline *timeline);
 // Adds to the assembler's results what was posted before the previous call, since its threads have been
 // announced by now. The last call adds everything.
 void timeline_deliver(struct timeline *timeline, struct assembler *assembler, bool is_last);
+// Says that this row must not take the place of an earlier one with its pid.
+void timeline_doubt_process(struct timeline *timeline, process_id process);
 // As assembler_move.
 void timeline_move(struct timeline *timeline, struct copier *copier);

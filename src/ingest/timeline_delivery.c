@@ -31,17 +31,32 @@ static uint32_t see_row(struct latest_rows *rows, uint32_t id)
     return earlier;
 }
 
+void timeline_doubt_process(struct timeline *timeline, process_id process)
+{
+    VECTOR_COVER(&timeline->is_doubted, (size_t)process + 1);
+    timeline->is_doubted.items[process] = true;
+}
+
 // A row that is new ends what an earlier one with its id left open.
 static void see_rows(struct timeline *timeline, const struct profile *profile, bool are_new)
 {
+    VECTOR_COVER(&timeline->is_doubted, profile->processes.count);
     while (timeline->processes.seen < profile->processes.count) {
         uint32_t pid = profile->processes.items[timeline->processes.seen].pid;
-        if (see_row(&timeline->processes, pid) && are_new)
+        bool *is_passed_over = &timeline->is_doubted.items[timeline->processes.seen];
+        *is_passed_over = *is_passed_over && find_row(&timeline->processes, pid);
+        if (*is_passed_over)
+            timeline->processes.seen++;
+        else if (see_row(&timeline->processes, pid) && are_new)
             zone_nester_end_process(timeline->nester, pid, 0);
     }
     VECTOR_COVER(&timeline->some_threads, profile->processes.count);
     while (timeline->threads.seen < profile->threads.count) {
         struct thread thread = profile->threads.items[timeline->threads.seen];
+        if (timeline->is_doubted.items[thread.process]) {
+            timeline->threads.seen++;
+            continue;
+        }
         if (!timeline->some_threads.items[thread.process])
             timeline->some_threads.items[thread.process] = (uint32_t)timeline->threads.seen;
         uint32_t earlier = see_row(&timeline->threads, thread.tid);
@@ -229,6 +244,7 @@ void timeline_move(struct timeline *timeline, struct copier *copier)
 {
     VECTOR_EACH (id, &timeline->track_ids)
         *id = copier_zone_track(copier, *id);
+    timeline->is_doubted.count = 0;
     index_free(&timeline->processes.index);
     index_free(&timeline->threads.index);
     timeline->processes.seen = timeline->threads.seen = timeline->some_threads.count = 0;

@@ -43,5 +43,6 @@ struct timeline {
     u32_vector track_ids;
     struct latest_rows processes, threads;
     u32_vector some_threads; // by the profile's process
+    VECTOR(bool) is_doubted; // the same
     uint64_t dropped;
 };
