@@ -27,6 +27,7 @@ import pprof
 import ptrace
 import reading
 import runtime_dotnet
+import runtime_java
 import scaling
 import viewing
 import waits
@@ -62,6 +63,7 @@ RECORDING: dict[str, Section] = {
 }
 RUNTIMES: dict[str, Section] = {  # together, the section `runtimes`
     "dotnet": runtime_dotnet.measure,
+    "java": runtime_java.measure,
 }
 READING: dict[str, Section] = {
     "flame": reading.flame,

@@ -11,9 +11,6 @@
 #include "ingest/jit.h"
 #include "runtimes/hotspot_layout.h"
 
-// Code is not freed, and other code compiled into its place, this soon after it ran. Nor is a class replaced.
-#define HOTSPOT_SHORTEST_REUSE (100 * MILLISECOND)
-
 struct hotspot_line {
     uint32_t offset, line;
 };
@@ -25,7 +22,7 @@ struct hotspot_method {
     uint64_t hash;              // of those two
     uint64_t header_hash;
     VECTOR(struct hotspot_line) lines; // by offset
-    uint64_t unloadings;               // the machine's, when it was read
+    uint64_t epoch;                    // in which it was last known to be alive
     int64_t checked, sure_from;
 };
 
@@ -81,6 +78,16 @@ struct hotspot_stub {
     char name[64];
 };
 
+// What has been seen of the collections, which are when classes are freed. Times are those of noticing.
+struct hotspot_collections {
+    int64_t checked, latest;
+    uint32_t count;
+    bool has_counter;
+    uint64_t unloaded;
+    uint64_t epoch; // grows by one for each unloading, and by two if there may have been several
+    int64_t epoch_start;
+};
+
 struct hotspot {
     struct hotspot_memory memory;
     struct hotspot_layout layout;
@@ -115,8 +122,8 @@ struct hotspot {
     struct index blob_index, site_index, method_index, label_index;
     size_t kept_size;
     uint32_t highest_id;
-    uint64_t unloadings;
-    int64_t unloadings_checked, last_unloading;
+    uint64_t java_heap;
+    struct hotspot_collections collections;
     bool has_looked; // for the interpreter, in this walk
     bool has_guessed_inlining, has_met_barrier;
 };
@@ -128,9 +135,11 @@ void hotspot_free(struct hotspot *vm);
 
 // ---- hotspot_methods.c
 
+// The more often this is called, the fewer frames are in doubt after a collection.
+void hotspot_check_collections(struct hotspot *vm);
 // Returns NULL if there is no method at `address`, or if another may have been there at the frame's time. It
-// lasts until the methods are forgotten.
-const struct hotspot_method *hotspot_method_at(struct hotspot *vm, uint64_t address);
+// lasts until the methods are forgotten. `is_guess` says that the frame may be one that is over.
+const struct hotspot_method *hotspot_method_at(struct hotspot *vm, uint64_t address, bool is_guess);
 uint32_t hotspot_line_of(const struct hotspot_method *method, uint64_t bytecode_offset); // or 0
 // Equal chains, innermost first, get one label.
 uint32_t hotspot_label(struct hotspot *vm, const struct hotspot_scope *scopes, size_t count);

@@ -4,6 +4,9 @@
 enum { WORD = 8, MOST_HEAPS = 8, FREE_SEGMENT = 0xff, MAP_WINDOW = 512, MOST_STUBS = 4096 };
 #define LARGEST_BLOB (16 * MIB)
 #define LARGEST_FRAME (16 * MIB)
+// Unless a collection begins, code is not freed, and other code compiled into its place, this soon after it
+// ran.
+#define SHORTEST_REUSE (100 * MILLISECOND)
 
 static uint64_t fetch(struct hotspot *vm, uint64_t base, struct hotspot_field field)
 {
@@ -247,11 +250,12 @@ static struct hotspot_blob *add_blob(struct hotspot *vm, uint64_t start, const s
         free(blob);
         return NULL;
     }
+    hotspot_check_collections(vm);
     // Of two methods that were both seen there about the frame's time, either may be the frame's.
-    if (earlier && earlier->kind == BLOB_METHOD && vm->time - earlier->checked < HOTSPOT_SHORTEST_REUSE)
+    if (earlier && earlier->kind == BLOB_METHOD && vm->time - earlier->checked < SHORTEST_REUSE)
         blob->sure_from = blob->checked;
     else if (blob->id > vm->highest_id)
-        blob->sure_from = blob->checked - HOTSPOT_SHORTEST_REUSE;
+        blob->sure_from = MAX(blob->checked - SHORTEST_REUSE, vm->collections.latest);
     if (blob->sure_from <= vm->time)
         vm->highest_id = MAX(vm->highest_id, blob->id);
     vm->kept_size += sizeof *blob;

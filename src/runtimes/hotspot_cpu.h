@@ -15,6 +15,7 @@ struct hotspot_step {
     struct unwind_state state;
     const uint64_t *registers;       // or NULL
     const struct hotspot_blob *blob; // NULL in the interpreter
+    bool has_place;                  // as its site
     unsigned lookahead;              // how many further callers must be sound too
 
     struct unwind_state caller;

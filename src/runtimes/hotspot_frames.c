@@ -28,7 +28,7 @@ static bool holds_bytecode(const struct hotspot_method *method, uint64_t pointer
 
 // The method of a complete interpreted frame. The saved pointer to its bytecode vouches for it; only native
 // methods have none.
-static struct hotspot_scope interpreted_scope(struct hotspot_step *step)
+static struct hotspot_scope interpreted_scope(struct hotspot_step *step, bool is_guess)
 {
     struct hotspot *vm = step->vm;
     uint64_t fp = step->state.fp, address, bytecode;
@@ -36,7 +36,7 @@ static struct hotspot_scope interpreted_scope(struct hotspot_step *step)
         !read_stack(step, fp - METHOD_SLOT * WORD, &address) ||
         !read_stack(step, fp - (uint64_t)vm->cpu->bytecode_slot * WORD, &bytecode))
         return (struct hotspot_scope){0};
-    const struct hotspot_method *method = hotspot_method_at(vm, address);
+    const struct hotspot_method *method = hotspot_method_at(vm, address, is_guess);
     if (!method || (method->code_size && !holds_bytecode(method, bytecode)))
         return (struct hotspot_scope){0};
     if (step->registers && holds_bytecode(method, step->registers[vm->cpu->bytecode_register]))
@@ -70,10 +70,11 @@ static bool is_sound(struct hotspot_step *step, struct unwind_state caller)
         if (!site || !site->is_return)
             return site && is_return_barrier(site);
         next.blob = site->blob;
+        next.has_place = site->has_place;
     }
     if (!step->lookahead)
         return true;
-    if (!next.blob && !interpreted_scope(&next).method)
+    if (!next.blob && !interpreted_scope(&next, true).method)
         return next.lacks_stack;
     return step_from_call(&next) || next.lacks_stack;
 }
@@ -124,14 +125,16 @@ static bool step_from_call(struct hotspot_step *step)
 {
     if (!step->blob)
         return step_from_interpreted(step);
+    // A call without a place is to a helper, for which the method may have pushed something.
+    if (step->blob->kind == BLOB_METHOD && !step->blob->is_native && !step->has_place &&
+        step->state.made_call && hotspot_try_tracing(step))
+        return true;
     if (step->blob->frame_size && hotspot_try_frame(step, step->state.sp + step->blob->frame_size))
         return true;
     if (step->blob->kind == BLOB_METHOD)
         return step->blob->is_native && !step->lacks_stack && try_frame_pointer(step);
     return !step->lacks_stack && try_frame_pointer(step);
 }
-
-// NOLINTEND(misc-no-recursion)
 
 static bool apply_rule(struct hotspot_step *step, const struct cfi_rule *rule, uint64_t frame,
                        uint64_t *value)
@@ -159,6 +162,8 @@ bool hotspot_try_tracing(struct hotspot_step *step)
            apply_rule(step, &row.registers[cpu->frame_pointer], frame, &fp) &&
            hotspot_try_caller(step, pc, frame, fp);
 }
+
+// NOLINTEND(misc-no-recursion)
 
 // Whether the caller that has been set called this very blob.
 static bool was_called_by(struct hotspot_step *step)
@@ -211,15 +216,20 @@ static bool step_from_interrupted(struct hotspot_step *step)
     return !step->lacks_stack && step_from_call(step);
 }
 
-static bool step_from_method(struct hotspot_step *step, bool has_place)
+static bool step_from_method(struct hotspot_step *step)
 {
-    const struct hotspot_blob *blob = step->blob;
     if (!step->state.made_call)
         return step_from_interrupted(step);
-    // A call without a place is to a helper, for which registers may have been pushed.
-    if (!has_place && !blob->is_native && hotspot_try_tracing(step))
-        return true;
-    return step_from_call(step) || (blob->is_native && step_from_continuation(step));
+    return step_from_call(step) || (step->blob->is_native && step_from_continuation(step));
+}
+
+// The stub that a method calls on entry after a collection pushes a mark before its frame pointer.
+static bool step_from_entry_barrier(struct hotspot_step *step)
+{
+    uint64_t fp = step->state.fp, saved_fp, mark, pc;
+    return fp - step->state.sp < HOTSPOT_LARGEST_ARGUMENTS && read_stack(step, fp, &saved_fp) &&
+           read_stack(step, fp + WORD, &mark) && mark == UINT64_MAX && read_stack(step, fp + 2 * WORD, &pc) &&
+           hotspot_try_caller(step, pc, fp + 3 * WORD, saved_fp);
 }
 
 static bool step_from_stub(struct hotspot_step *step)
@@ -235,7 +245,7 @@ static bool step_from_stub(struct hotspot_step *step)
     if (blob->kind != BLOB_STUB)
         return !made_call &&
                (blob->kind == BLOB_ADAPTER ? cpu->step_adapter(step) : cpu->step_frameless(step));
-    if (hotspot_try_tracing(step))
+    if (hotspot_try_tracing(step) || step_from_entry_barrier(step))
         return true;
     // Without a frame here, the frame pointer would pass over compiled callers.
     return !step->lacks_stack && ((!made_call && cpu->step_frameless(step) && was_called_by(step)) ||
@@ -282,10 +292,12 @@ static uint32_t visit_blob(struct hotspot_step *step)
         return hotspot_plain_label(step->vm, "[virtual thread's frames in the heap]");
     }
     step->blob = site->blob;
-    bool has_place = site->has_place;
+    step->has_place = site->has_place;
     uint32_t label = label_site(step, site);
+    if (!label)
+        return 0;
     if (step->blob->kind == BLOB_METHOD)
-        step_from_method(step, has_place);
+        step_from_method(step);
     else
         step_from_stub(step);
     return label;
@@ -301,9 +313,9 @@ static uint32_t visit_interpreter(struct hotspot_step *step)
     if (stage == STAGE_LEAVING)
         return hotspot_plain_label(vm, "Interpreter");
     if (stage == STAGE_ENTERING && step->registers)
-        scope.method = hotspot_method_at(vm, step->registers[vm->cpu->method_register]);
+        scope.method = hotspot_method_at(vm, step->registers[vm->cpu->method_register], true);
     if (stage == STAGE_WHOLE)
-        scope = interpreted_scope(step);
+        scope = interpreted_scope(step, false);
     if (stage == STAGE_WHOLE && scope.method)
         step_from_interpreted(step);
     return scope.method ? hotspot_label(vm, &scope, 1) : 0;

@@ -6,7 +6,7 @@
 enum { WORD = 8, HAS_LINES = 1, LONGEST_SYMBOL = 1024, LARGEST_LINE_TABLE = 1 << 18, MOST_LABELS = 1 << 21 };
 
 // Redefining a class frees its old methods, and no counter tells of that.
-#define CHECK_INTERVAL HOTSPOT_SHORTEST_REUSE
+#define CHECK_INTERVAL (100 * MILLISECOND)
 
 // Returns false unless it is a text that a class file may hold.
 static bool read_symbol(struct hotspot *vm, uint64_t address, char text[LONGEST_SYMBOL])
@@ -117,7 +117,7 @@ static struct hotspot_method *read_method(struct hotspot *vm, uint64_t address, 
                                     .code = constant + header.size,
                                     .code_size = hotspot_get(header, layout->method.code_size),
                                     .header_hash = hash_of_header(layout, header),
-                                    .unloadings = vm->unloadings,
+                                    .epoch = vm->collections.epoch,
                                     .checked = vm->read_clock()};
     uint64_t size = hotspot_get(header, layout->method.size) * WORD;
     if (header.size + method.code_size > size || !read_names(vm, &method, header))
@@ -131,36 +131,46 @@ static struct hotspot_method *read_method(struct hotspot *vm, uint64_t address, 
     return VECTOR_LAST(&vm->methods);
 }
 
-// Without its counters, any collection may have unloaded classes.
-static void check_unloadings(struct hotspot *vm)
+// Without the counter of unloaded classes, any collection may have unloaded some.
+void hotspot_check_collections(struct hotspot *vm)
 {
-    if (vm->unloadings_checked >= vm->time)
+    const struct hotspot_layout *layout = &vm->layout;
+    struct hotspot_collections *last = &vm->collections;
+    int64_t began = vm->read_clock();
+    if (!vm->java_heap)
+        vm->java_heap = hotspot_fetch(&vm->memory, 0, layout->statics.java_heap);
+    uint64_t unloaded = 0;
+    uint32_t count;
+    bool has_counter =
+        vm->unloaded_classes && hotspot_read(&vm->memory, vm->unloaded_classes, &unloaded, WORD);
+    if (!hotspot_read(&vm->memory, vm->java_heap + layout->collections.place, &count, sizeof count))
         return;
-    bool is_first = !vm->unloadings_checked;
-    vm->unloadings_checked = vm->read_clock();
-    uint64_t count =
-        vm->unloaded_classes
-            ? hotspot_read_number(&vm->memory, vm->unloaded_classes, WORD)
-            : hotspot_fetch(&vm->memory, hotspot_fetch(&vm->memory, 0, vm->layout.statics.java_heap),
-                            vm->layout.collections);
-    if (count && count != vm->unloadings) {
-        vm->unloadings = count;
-        vm->last_unloading = is_first ? 0 : vm->unloadings_checked;
+    bool has_collected = last->checked && count != last->count;
+    if (has_collected)
+        last->latest = vm->read_clock();
+    if (has_counter && last->has_counter ? unloaded != last->unloaded : has_collected) {
+        last->epoch += count - last->count > 1 ? 2 : 1;
+        last->epoch_start = vm->read_clock();
     }
+    last->has_counter = has_counter;
+    last->unloaded = unloaded;
+    last->count = count;
+    last->checked = began;
 }
 
 // What the process no longer shows, since it has ended, stays as it was.
-static struct hotspot_method *refresh(struct hotspot *vm, uint64_t address, struct hotspot_method *known)
+static struct hotspot_method *refresh(struct hotspot *vm, uint64_t address, struct hotspot_method *known,
+                                      bool is_guess)
 {
     uint8_t copy[HOTSPOT_LARGEST_TYPE];
     struct bytes header = {copy, vm->layout.sizes.const_method};
     uint64_t constant = 0;
-    bool is_unchanged = known && known->unloadings == vm->unloadings;
+    bool is_of_epoch = known && known->epoch == vm->collections.epoch;
     if (!hotspot_read(&vm->memory, address + vm->layout.method.constant.place, &constant, WORD))
-        return is_unchanged ? known : NULL;
+        return is_of_epoch ? known : NULL;
     if (!hotspot_read(&vm->memory, constant, copy, header.size))
         return NULL;
-    if (is_unchanged && constant == known->constant &&
+    if (is_of_epoch && constant == known->constant &&
         hash_of_header(&vm->layout, header) == known->header_hash) {
         known->checked = vm->read_clock();
         return known;
@@ -168,28 +178,32 @@ static struct hotspot_method *refresh(struct hotspot *vm, uint64_t address, stru
     struct hotspot_method *method = read_method(vm, address, constant, header);
     if (!method)
         return NULL;
-    if (known && known->hash == method->hash)
-        method->sure_from = known->sure_from;
-    else if (known && vm->time - known->checked < HOTSPOT_SHORTEST_REUSE)
+    hotspot_check_collections(vm);
+    // It is the frame's if no class has been unloaded since, or if it has outlived the one unloading.
+    bool has_survived = known && known->hash == method->hash && vm->collections.epoch - known->epoch <= 1;
+    method->sure_from = has_survived ? known->sure_from : vm->collections.epoch_start;
+    if (is_of_epoch && !has_survived)
         method->sure_from = method->checked;
-    else if (known || vm->last_unloading)
-        method->sure_from = (known ? method->checked : vm->last_unloading) - HOTSPOT_SHORTEST_REUSE;
+    // A freed method looks sound until its place is taken, so only a true frame shows that it is still alive.
+    if (method->epoch && (is_guess || vm->time < vm->collections.epoch_start))
+        method->epoch--;
     return method;
 }
 
-const struct hotspot_method *hotspot_method_at(struct hotspot *vm, uint64_t address)
+const struct hotspot_method *hotspot_method_at(struct hotspot *vm, uint64_t address, bool is_guess)
 {
     if (address % WORD)
         return NULL;
-    check_unloadings(vm);
+    if (vm->collections.checked < vm->time)
+        hotspot_check_collections(vm);
     uint32_t hash = hash_u64(address);
     struct index_slot *place = NULL;
     INDEX_PROBE (slot, &vm->method_index, hash)
         if (vm->methods.items[slot->id - 1]->address == address)
             place = slot;
     struct hotspot_method *known = place ? vm->methods.items[place->id - 1] : NULL, *method = known;
-    if (!known || known->unloadings != vm->unloadings || vm->time - known->checked > CHECK_INTERVAL)
-        method = refresh(vm, address, known);
+    if (!known || known->epoch != vm->collections.epoch || vm->time - known->checked > CHECK_INTERVAL)
+        method = refresh(vm, address, known, is_guess);
     if (method && method != known && place)
         place->id = (uint32_t)vm->methods.count;
     else if (method && !known)

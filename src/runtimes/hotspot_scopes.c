@@ -75,7 +75,7 @@ static void read_chain(struct hotspot *vm, const struct hotspot_blob *blob, uint
         cursor_seek(&methods, ((uint64_t)hotspot_unpack(&vm->layout, &cursor) - 1) * WORD);
         uint32_t bytecode = hotspot_unpack(&vm->layout, &cursor); // plus one, with 0 for the method's entry
         address = cursor_u64(&methods);
-        const struct hotspot_method *method = cursor.failed ? NULL : hotspot_method_at(vm, address);
+        const struct hotspot_method *method = cursor.failed ? NULL : hotspot_method_at(vm, address, false);
         if (!method) {
             chain->count = 0;
             return;
@@ -120,6 +120,6 @@ uint32_t hotspot_label_compiled(struct hotspot *vm, const struct hotspot_blob *b
     }
     if (first < chain.count)
         return hotspot_label(vm, chain.scopes + first, chain.count - first);
-    const struct hotspot_method *method = hotspot_method_at(vm, blob->method);
+    const struct hotspot_method *method = hotspot_method_at(vm, blob->method, false);
     return method ? hotspot_label(vm, &(struct hotspot_scope){method, 0}, 1) : 0;
 }

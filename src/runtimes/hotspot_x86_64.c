@@ -42,17 +42,40 @@ static bool step_before_frame(struct hotspot_step *step, uint64_t caller_sp)
            hotspot_try_caller(step, hotspot_register(step, RAX), caller_sp, step->state.fp);
 }
 
+// Whether an adapter has the return address in hand, and is about to put it back on the stack.
+static bool holds_return_address(const struct hotspot_step *step)
+{
+    enum { LONGEST_HOLD = 5 }; // in instructions
+    uint64_t pc = step->state.pc;
+    struct x86_instruction in;
+    for (int i = 0; i < LONGEST_HOLD && x86_decode(hotspot_code_at(step->blob, pc), &in);
+         i++, pc += in.length) {
+        if (in.map != X86_ONE_BYTE || in.reg != RAX)
+            continue;
+        if (in.opcode == 0x50 ||
+            (in.opcode == 0x89 && in.has_memory && in.base == X86_RSP && !in.displacement))
+            return true;
+        if (in.opcode == 0x58 || in.opcode == 0x8b) // it has yet to take it
+            break;
+    }
+    return false;
+}
+
 static bool step_adapter(struct hotspot_step *step)
 {
-    uint64_t sp = step->state.sp, sender = hotspot_register(step, R13);
-    return (sender - sp < HOTSPOT_LARGEST_ARGUMENTS && step_before_frame(step, sender)) ||
-           step_frameless(step) || hotspot_try_caller(step, hotspot_register(step, RAX), sp, step->state.fp);
+    uint64_t sp = step->state.sp, fp = step->state.fp, sender = hotspot_register(step, R13),
+             pc = hotspot_register(step, RAX);
+    bool is_held = holds_return_address(step);
+    if (!is_held && !unwind_read_stack(step->walk, sp, &pc))
+        return false;
+    return (sender - sp < HOTSPOT_LARGEST_ARGUMENTS && hotspot_try_caller(step, pc, sender, fp)) ||
+           hotspot_try_caller(step, pc, is_held ? sp : sp + WORD, fp);
 }
 
 static enum hotspot_stage enter_interpreted(struct hotspot_step *step, const struct hotspot_range *entry)
 {
     static const char building[] = "\x50\x55\x48\x8b\xec"; // push %rax; push %rbp; mov %rsp, %rbp
-    enum { FRAME_POINTER_PUSHED = 2, SIZE = sizeof building - 1, LONGEST_FILLING = 160 };
+    enum { FRAME_POINTER_PUSHED = 2, SIZE = sizeof building - 1 };
     struct bytes code = hotspot_interpreter_at(step->vm, entry->start);
     const uint8_t *found = memmem(code.data, MIN(code.size, entry->end - entry->start), building, SIZE);
     uint64_t at = found ? entry->start + (uint64_t)(found - code.data) : entry->end;
@@ -68,7 +91,7 @@ static enum hotspot_stage enter_interpreted(struct hotspot_step *step, const str
         hotspot_try_slot(step, sp + WORD, sender);
         return STAGE_ENTERING;
     }
-    if (fp - sp >= BYTECODE_SLOT * WORD || pc > at + LONGEST_FILLING)
+    if (fp - sp >= BYTECODE_SLOT * WORD)
         return STAGE_WHOLE;
     uint64_t saved_fp, return_address;
     if (unwind_read_stack(step->walk, fp, &saved_fp) &&

@@ -10,6 +10,8 @@
 // knows.
 #define LONGEST_START SECOND
 #define RETRY_INTERVAL (2 * MILLISECOND)
+#define CHECK_INTERVAL MILLISECOND
+#define WIDE_CHECK_INTERVAL (20 * MILLISECOND)
 
 // It may outlive the row's state, since the walker holds it.
 struct java_visitor {
@@ -81,7 +83,7 @@ static void read_layout(struct runtime_process *process)
     java->reading = HOTSPOT_KNOWN;
 }
 
-static void attend(struct runtime_process *process, int64_t now)
+static void try_layout(struct runtime_process *process, int64_t now)
 {
     struct java *java = process->state;
     if (java->reading != HOTSPOT_NOT_YET || now < java->next_try)
@@ -91,6 +93,21 @@ static void attend(struct runtime_process *process, int64_t now)
     int64_t first_code = java->visitor->first_code;
     if (java->reading == HOTSPOT_NOT_YET && first_code && now - first_code > LONGEST_START)
         refuse(process);
+}
+
+static void attend(struct runtime_process *process, int64_t now)
+{
+    struct java *java = process->state;
+    struct hotspot *vm = &java->visitor->vm;
+    try_layout(process, now);
+    if (java->reading != HOTSPOT_KNOWN)
+        return;
+    vm->unloaded_classes = java->unloaded_classes;
+    vm->wants_all_places = java->has_all_places;
+    if (now - vm->collections.checked < (process->request->is_wide ? WIDE_CHECK_INTERVAL : CHECK_INTERVAL))
+        return;
+    hotspot_begin_walk(vm);
+    hotspot_check_collections(vm);
 }
 
 static enum jit_step visit(void *context, struct jit_frame *frame)
@@ -106,11 +123,7 @@ static enum jit_step visit(void *context, struct jit_frame *frame)
         java->next_try = 0;
         attend(visitor->process, visitor->first_code);
     }
-    if (java->reading != HOTSPOT_KNOWN)
-        return JIT_USUAL;
-    visitor->vm.unloaded_classes = java->unloaded_classes;
-    visitor->vm.wants_all_places = java->has_all_places;
-    return hotspot_visit(&visitor->vm, frame);
+    return java->reading == HOTSPOT_KNOWN ? hotspot_visit(&visitor->vm, frame) : JIT_USUAL;
 }
 
 static bool begin(struct runtime_process *process, const struct image *image)

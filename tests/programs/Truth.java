@@ -12,8 +12,14 @@ public class Truth {
     static volatile Object kept;
     static long length, end;
 
+    // CPU time, so that a busy machine gives as many samples. A virtual thread has none.
+    static long clock() {
+        long time = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+        return time < 0 ? System.nanoTime() : time;
+    }
+
     static boolean goesOn() {
-        return System.nanoTime() < end;
+        return clock() < end;
     }
 
     static long leaf(long x) {
@@ -78,7 +84,7 @@ public class Truth {
 
     static long callAll(LongUnaryOperator[] all) {
         long x = 0;
-        for (int i = 0; i < 2000; i++)
+        for (int i = 0; i < 50000; i++)
             x = all[i & 3].applyAsLong(x);
         return x;
     }
@@ -124,7 +130,7 @@ public class Truth {
     }
 
     static void sleeps() throws InterruptedException {
-        Thread.sleep(length / 1000000);
+        Thread.sleep(length / 1000000); // asleep
     }
 
     // Copies of this class take each other's places in memory, by turns under two names.
@@ -155,7 +161,7 @@ public class Truth {
     }
 
     static void twins() throws Exception {
-        while (goesOn()) {
+        for (int i = 0; i < 8; i++) {
             callsA();
             System.gc();
             callsB();
@@ -175,6 +181,7 @@ public class Truth {
     static void virtual(int levels) throws Exception {
         CountDownLatch done = new CountDownLatch(1);
         Runnable task = () -> {
+            end = clock() + length;
             yields(levels);
             done.countDown();
         };
@@ -182,8 +189,26 @@ public class Truth {
         done.await();
     }
 
+    // Works beside a thread that waits, until its input ends.
+    static void attended() {
+        Thread reader = new Thread(Truth::reads);
+        reader.start();
+        spin(1000000);
+        System.out.println("ready");
+        while (reader.isAlive())
+            spin(20000);
+    }
+
+    static void reads() {
+        try {
+            System.in.read();
+        } catch (IOException failure) {
+            throw new IllegalStateException(failure);
+        }
+    }
+
     static void play(String scene) throws Exception {
-        end = System.nanoTime() + length;
+        end = clock() + length;
         switch (scene) {
             case "inlined" -> inlined();
             case "interpreted" -> interpreted();
@@ -197,7 +222,7 @@ public class Truth {
             case "twins" -> twins();
             case "virtual" -> virtual(0);
             case "virtual-deep" -> virtual(300);
-            case "ready" -> System.out.println("ready");
+            case "attended" -> attended();
             default -> throw new IllegalArgumentException(scene);
         }
     }

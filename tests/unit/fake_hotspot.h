@@ -8,6 +8,7 @@ enum {
     FAKE_SIZE = 0x5000,
     FAKE_STATICS = 0x1000,
     FAKE_UNLOADED = 0x1100,
+    FAKE_COLLECTIONS = 0x1108,
     FAKE_MAP = 0x1200,
     FAKE_SPARE = 0x1400, // up to the code heap
     FAKE_HEAP = 0x3000,
@@ -131,6 +132,7 @@ static inline void fake_start(uint32_t version, const struct hotspot_cpu *cpu)
 
     uint64_t array = fake_take(24), heap = fake_take(80), queue = fake_take(40);
     fake_set(0, layout->statics.heaps, array);
+    fake_set(0, layout->statics.java_heap, FAKE_COLLECTIONS);
     fake_set(array, layout->array.length, 1);
     fake_set(array, layout->array.items, array + 16);
     fake_word(array + 16, heap);

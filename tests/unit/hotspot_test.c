@@ -116,6 +116,32 @@ static void doubts_a_method_whose_class_was_replaced(void **unused)
     expect(state, 5 * MILLISECOND, "app.Work.outer:12>app.Work$$Lambda.inner:10 app.Twin.main:12 ");
 }
 
+static void is_not_misled_by_what_a_freed_method_left(void **unused)
+{
+    (void)unused;
+    struct unwind_state state = start(21);
+    expect(state, 0, WHOLE);
+    fake_word(FAKE_UNLOADED, 1);
+    fake.now += 10 * MILLISECOND;
+    expect(state, 5 * MILLISECOND, WHOLE);
+    fake.spare = main_method;
+    fake_method("app/Twin", "main");
+    fake.now += 10 * MILLISECOND;
+    expect(state, 5 * MILLISECOND, "app.Work.outer:12>app.Work$$Lambda.inner:10 app.Twin.main:12 ");
+}
+
+// Another class may have come and gone in between.
+static void doubts_a_method_after_several_unloadings(void **unused)
+{
+    (void)unused;
+    struct unwind_state state = start(21);
+    expect(state, 0, WHOLE);
+    fake_word(FAKE_UNLOADED, 2);
+    fake_word(FAKE_COLLECTIONS, 2);
+    fake.now += 10 * MILLISECOND;
+    expect(state, 5 * MILLISECOND, "app.Work.outer:12>app.Work$$Lambda.inner:10 " UNKNOWN);
+}
+
 static void keeps_its_names_when_the_process_has_ended(void **unused)
 {
     (void)unused;
@@ -161,6 +187,8 @@ int main(void)
         cmocka_unit_test(doubts_new_code_that_is_read_long_after_the_sample),
         cmocka_unit_test(names_nothing_in_freed_code),
         cmocka_unit_test(doubts_a_method_whose_class_was_replaced),
+        cmocka_unit_test(doubts_a_method_after_several_unloadings),
+        cmocka_unit_test(is_not_misled_by_what_a_freed_method_left),
         cmocka_unit_test(keeps_its_names_when_the_process_has_ended),
         cmocka_unit_test(counts_pauses_that_fall_between_readings),
     };
