@@ -5,6 +5,8 @@ import os
 import resource
 
 import harness
+import perf_files
+import pprof_files
 import viewing
 
 MIB = 1 << 20
@@ -65,6 +67,17 @@ class Limits(viewing.TestCase):
         self.refuse_file(TOO_MANY, bomb(PPROF, b"\x12\x02\x10\x01", 40))
         self.refuse_file(TOO_MANY, bomb(PPROF, b"\x2a\x00", 40))
         self.refuse_file("the limit is 4096", PPROF + b"\x0a\x04\x08\x01\x10\x01" * 4096)
+        profile = pprof_files.Builder(("samples", "count"))
+        profile.sample([profile.location(*["f"] * 4097)], [1])
+        self.refuse_file("more than 4096 inlined", profile.data())
+
+    def test_perf_data(self):
+        events = [perf_files.event("cycles")]
+        records = perf_files.compressed([perf_files.record(60, bytes(60000)) * 100], 60000)
+        self.refuse_file("4096 times their size", perf_files.file_form(events, records * 400))
+        whole = perf_files.file_form(events, [perf_files.sample(1, 0x1000)])
+        for at in 16, 24, 32:  # the size of an event, and the place and size of their list
+            self.refuse_file("cannot read", whole[:at] + perf_files.words(1 << 60) + whole[at + 8 :])
 
     def test_options(self):
         self.refuse("from 1 to 100000", "record", "-F", 100001, "true", status=125)
