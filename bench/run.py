@@ -20,6 +20,7 @@ import events
 import etl_reading
 import exactness
 import heap
+import jitdump
 import json_formats
 import pdb_names
 import perf_reading
@@ -60,6 +61,7 @@ RECORDING: dict[str, Section] = {
     "waits": waits.measure,
     "heap": heap.measure,
     "zones": zone_client.measure,
+    "jitdump": jitdump.measure,
 }
 RUNTIMES: dict[str, Section] = {  # together, the section `runtimes`
     "dotnet": runtime_dotnet.measure,

@@ -6,6 +6,7 @@
 #include "cli/messages.h"
 #include "cli/selection_options.h"
 #include "cli/symbols_option.h"
+#include "import/perf_data.h"
 #include "query/choices.h"
 
 #include <unistd.h>
@@ -35,6 +36,9 @@ static struct error *convert(const struct arguments *arguments, const struct exp
 
     AUTO_PROFILE struct profile *profile = NULL;
     TRY(symbols_load_profile(arguments, arguments->operands[0], &profile));
+    // Its generated code was read from a jitdump, and is not passed on unasked.
+    if (!embedding.wants_code && strcmp(profile->format, PERF_DATA_FORMAT) == 0)
+        profile->code.count = 0;
     embedding_add(&embedding, profile);
     VECTOR_EACH (note, &profile->notes)
         print_note("%s", profile_text(profile, *note));

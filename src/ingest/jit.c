@@ -191,7 +191,7 @@ void jit_name_label(struct jit_process *process, uint32_t label, const struct sy
 {
     struct jit_line all = {0, 0, (uint32_t)count};
     struct jit_code code = {
-        .name = "[generated code]", .lines = &all, .line_count = 1, .places = places, .place_count = count};
+        .name = JIT_UNNAMED, .lines = &all, .line_count = 1, .places = places, .place_count = count};
     jit_post(&process->hub->for_naming, process,
              (struct jit_news){.kind = NEWS_LABEL, .entry.code = jit_code_keep(&code), .number = label});
 }

@@ -58,14 +58,18 @@ bool jit_file_is_too_large(struct jit_file *file, uint64_t size)
     return file->problem;
 }
 
-void jit_file_conclude(const struct jit_file *file, struct jit_process *process, const char *path,
+void jit_file_conclude(struct jit_file *file, struct jit_process *process, const char *path,
                        int64_t known_until)
 {
+    jit_file_finish(file);
     if (file->problem && file->code_count)
         jit_withdraw(process, known_until, 0, JIT_ADDRESS_LIMIT);
     if (file->problem)
         jit_note(process, "%s was not read to its end, since %s. From there on, generated code has no names.",
                  path, file->problem);
+    else if (file->partial.count)
+        jit_note(process,
+                 "%s ends in the middle of an entry, so the newest generated code may lack its names.", path);
     else if (file->bad_lines)
         jit_note(process, "Lines of %s that are not \"START SIZE NAME\" were left out: %zu.", path,
                  file->bad_lines);
@@ -164,7 +168,10 @@ void jit_follower_take(struct jit_follower *follower, struct jit_news *request)
     follower->owner.root = request->root;
     request->root = NULL;
     follower->wants_map |= !request->text;
-    if (request->text && !follower->process->ignores_files)
+    // A forked child has its parent's mapping, and the parent goes on writing of its own code.
+    AUTO_FREE char *own_name = text_format("/jit-%" PRIu32 ".dump", follower->owner.inner_pid);
+    if (request->text && !follower->process->ignores_files &&
+        (!follower->owner.inner_pid || strstr(request->text, own_name)))
         try_file(follower, request->text, true, &(bool){false});
 }
 

@@ -17,5 +17,5 @@ struct jit_listener jit_listener_for(struct jit_process *process);
 bool jit_file_is_too_large(struct jit_file *file, uint64_t size);
 // Says in a note what was wrong with a file, and takes back its names from `known_until` on if it could not
 // be read further.
-void jit_file_conclude(const struct jit_file *file, struct jit_process *process, const char *path,
+void jit_file_conclude(struct jit_file *file, struct jit_process *process, const char *path,
                        int64_t known_until);

@@ -7,7 +7,6 @@
 #include "profile/builder.h"
 #include "symbol/sites.h"
 
-#define GENERATED "[generated code]"
 #define REVIEW_INTERVAL SECOND
 #define LAST_NEWS_DELAY (2 * SECOND) // after a process has ended
 #define LARGEST_ROUTINE (2 * MIB)
@@ -124,7 +123,7 @@ bool jit_naming_knows(const struct jit_naming *naming, int64_t time)
 
 static module_id add_module(struct profile *profile, const char *path)
 {
-    path = path && *path ? path : GENERATED;
+    path = path && *path ? path : JIT_UNNAMED;
     const char *slash = strrchr(path, '/');
     struct module row = {.name = profile_add_text(profile, slash ? slash + 1 : path), .kind = CODE_JIT};
     row.path = profile_add_text(profile, path);
@@ -237,7 +236,7 @@ static site_id add_site(struct jit_naming *naming, struct profile *profile, cons
 {
     const char *rest = process->rest_name;
     if (!answer.entry)
-        return add_plain_site(profile, rest ? rest : GENERATED);
+        return add_plain_site(profile, rest ? rest : JIT_UNNAMED);
     if (answer.rival)
         return add_doubt(naming, profile, answer);
     jit_reader_open(&naming->reader, answer.entry->code);

@@ -38,7 +38,7 @@ static void read_listing(const struct annotation *annotation, struct routine_cod
     code->has_text = !code->problem;
     if (code->problem)
         list_addresses(annotation, code);
-    else if (!module->build_id && !code->listing.is_partial)
+    else if (!module->build_id && module->kind != CODE_JIT && !code->listing.is_partial)
         code->problem =
             error_hint(error_new(ERROR_UNSUPPORTED,
                                  "the profile has no build id for %s, so this may not be the code that ran",

@@ -6,6 +6,8 @@
 // As a time: since before the recording, or not before its end.
 #define JIT_ALWAYS INT64_MIN
 #define JIT_NEVER INT64_MAX
+
+#define JIT_UNNAMED "[generated code]"
 #define JIT_ADDRESS_LIMIT (UINT64_C(1) << 57)
 
 // The source of the instructions from `offset` up to the next line's. A caller is looked up by its return

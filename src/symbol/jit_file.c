@@ -18,6 +18,16 @@ void jit_file_read(struct jit_file *file, struct bytes next)
     file->partial.count -= used;
 }
 
+void jit_file_finish(struct jit_file *file)
+{
+    if (!file->partial.count || file->problem)
+        return;
+    struct jit_code code = file->format == JIT_FILE_DUMP ? jitdump_read_rest(file) : perf_map_read_rest(file);
+    code.name = JIT_UNNAMED;
+    if (code.size)
+        file->listener.add(file->listener.context, &code);
+}
+
 void jit_file_free(struct jit_file *file)
 {
     VECTOR_FREE(&file->partial);

@@ -36,9 +36,14 @@ struct jit_file {
 };
 
 void jit_file_read(struct jit_file *file, struct bytes next);
+// For when no more will come. Code whose entry is cut short gets no name, and so not that of earlier code.
+void jit_file_finish(struct jit_file *file);
 void jit_file_free(struct jit_file *file);
 
 // For jit_file.c. Each reads what is whole at the start of `bytes`, and returns its size.
 size_t perf_map_read(struct jit_file *file, struct bytes bytes);
 size_t jitdump_read(struct jit_file *file, struct bytes bytes);
+// The place of the code in an entry that is cut short, as far as it says.
+struct jit_code perf_map_read_rest(struct jit_file *file);
+struct jit_code jitdump_read_rest(const struct jit_file *file);
 bool jitdump_starts(struct bytes start);

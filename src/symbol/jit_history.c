@@ -102,6 +102,7 @@ struct question {
     int64_t first, last;
     const struct jit_entry *settled; // the latest that had surely come by `first`
     const struct jit_entry *next;    // the earliest that surely came after `last`
+    bool has_gone;                   // between `first` and `last`
     struct jit_answer answer;
 };
 
@@ -164,6 +165,7 @@ static void ask_cell(const struct jit_history *history, const struct jit_cell *c
                 question->next = entry;
             break;
         }
+        question->has_gone |= !entry->code && entry->earliest == entry->time;
         consider(question, entry);
         answer->from = MAX(answer->from, entry->earliest);
         answer->until = MIN(answer->until, entry->time - 1);
@@ -211,7 +213,9 @@ struct jit_answer jit_history_find(const struct jit_history *history, uint64_t a
     }
     // For a part of the time, it was code that nobody has told of.
     const struct jit_entry *entry = answer->entry;
-    if (entry && !(settled && settled->code) && entry->earliest == entry->time && entry->time > first)
+    bool has_come =
+        entry && !(settled && settled->code) && entry->earliest == entry->time && entry->time > first;
+    if (has_come || question.has_gone)
         *answer = (struct jit_answer){.from = INT64_MAX, .until = INT64_MIN};
     return *answer;
 }

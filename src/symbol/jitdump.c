@@ -98,20 +98,34 @@ static bool is_timed(const struct jit_file *file, int64_t time)
     return !file->has_other_clock && time >= file->first_time && time < file->latest;
 }
 
-static void read_code(struct jit_file *file, struct cursor *cursor, int64_t time)
+static struct jit_code read_place(const struct jit_file *file, struct cursor *cursor, int64_t time)
 {
     cursor_take(cursor, 16); // the process, the thread and the address again
-    struct jit_code code = {.start = cursor_u64(cursor), .is_raw = true};
+    struct jit_code code = {.start = cursor_u64(cursor), .earliest = file->earliest, .is_raw = true};
     code.size = cursor_u64(cursor);
+    code.has_earliest = !is_timed(file, time);
+    code.time = code.has_earliest ? file->latest : time;
+    return code;
+}
+
+struct jit_code jitdump_read_rest(const struct jit_file *file)
+{
+    struct cursor cursor = cursor_over((struct bytes){file->partial.items, file->partial.count});
+    uint32_t kind = cursor_u32(&cursor);
+    cursor_u32(&cursor);
+    int64_t time = (int64_t)cursor_u64(&cursor);
+    return kind == CODE_LOAD ? read_place(file, &cursor, time) : (struct jit_code){0};
+}
+
+static void read_code(struct jit_file *file, struct cursor *cursor, int64_t time)
+{
+    struct jit_code code = read_place(file, cursor, time);
     cursor_u64(cursor);
     code.name = cursor_text(cursor);
     if (cursor->failed)
         return;
     if (code.size <= cursor_left(cursor))
         code.instructions = (struct bytes){cursor->data + cursor->position, code.size};
-    code.has_earliest = !is_timed(file, time);
-    code.time = code.has_earliest ? file->latest : time;
-    code.earliest = file->earliest;
     file->last_time = code.has_earliest ? file->last_time : time + 1;
     add_lines(file, &code);
     add_unwind_data(file, &code);

@@ -16,16 +16,29 @@ static bool take_number(const char **text, uint64_t *number)
     return is_number;
 }
 
+static bool take_place(const struct jit_file *file, const char **text, struct jit_code *code)
+{
+    *code = (struct jit_code){
+        .time = file->latest, .earliest = file->earliest, .has_earliest = true, .is_raw = true};
+    return take_number(text, &code->start) && take_number(text, &code->size) && code->size <= LARGEST_CODE;
+}
+
+struct jit_code perf_map_read_rest(struct jit_file *file)
+{
+    buffer_append(&file->partial, "", 1);
+    const char *text = (const char *)file->partial.items;
+    struct jit_code code;
+    return take_place(file, &text, &code) ? code : (struct jit_code){0};
+}
+
 static void read_line(struct jit_file *file, char *line, size_t length)
 {
     while (length && isspace((uint8_t)line[length - 1]))
         length--;
     line[length] = '\0';
     const char *text = line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
-    struct jit_code code = {
-        .time = file->latest, .earliest = file->earliest, .has_earliest = true, .is_raw = true};
-    if (strlen(line) < length || !take_number(&text, &code.start) || !take_number(&text, &code.size) ||
-        code.size > LARGEST_CODE) {
+    struct jit_code code;
+    if (strlen(line) < length || !take_place(file, &text, &code)) {
         file->bad_lines += length > 0;
         return;
     }

@@ -1,4 +1,4 @@
-"""Generated code: a small compiler whose stacks carry their own right answer, and the files that it writes."""
+"""Generated code: a small compiler whose stacks carry their own right answer, and the files it writes."""
 
 import os
 import shutil
@@ -159,7 +159,10 @@ class BadMaps(TestCase):
         self.assertIn("too large", self.notes())
 
     def test_half_a_line(self):
-        self.assert_names(self.play("map", "half", "nameless"), "nameless")
+        stacks = self.play("map", "half", "nameless")
+        given = {name for _, name, _ in named_frames(stacks)}
+        self.assertEqual(given - {"[[generated code] or wrong]_[j]"}, {UNNAMED})
+        self.assertIn("in the middle of an entry", self.notes())
 
 
 class AsRoot(TestCase):
@@ -225,6 +228,8 @@ class PerfData(TestCase):
             ours = sum(count for frames, count in stacks.items() if frames[-1] == f"{name}_[j]")
             self.assertEqual(ours, theirs.count(name), name)
         self.assertRegex(self.wick("annotate", "perf.data", "frameless").stdout, r"dec +%?rdi")
+        self.wick("export", "perf.data", "-o", "profile.wick")
+        self.assertIn("--embed code", self.wick("annotate", "frameless", status=None).stdout)
 
     def test_a_map_has_no_times(self):
         pid = self.perf_record(["-g"], "map", "tiers", "reuse")

@@ -24,6 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     file.earliest = 100;
     file.latest = 200;
     jit_file_read(&file, (struct bytes){data + size / 2, size - size / 2});
+    jit_file_finish(&file);
     struct jit_reader reader = {0};
     for (size_t id = 1; id < history.entries.count; id++) {
         const struct jit_entry *entry = &history.entries.items[id];

@@ -1,6 +1,6 @@
-// A small compiler for x86-64, which tells of its code in a perf map or a jitdump. The generated function NAME
-// is only ever called from as_NAME, so each stack says what the name should have been.
-// Usage: jitted map|buffered|append|dump|none SCENE...
+// A small compiler for x86-64, which tells of its code in a perf map or a jitdump. The generated function
+// NAME is only ever called from as_NAME, so each stack says what the name should have been. Usage: jitted
+// map|buffered|append|dump|none SCENE...
 #define _GNU_SOURCE
 #include "spin.h"
 
@@ -23,7 +23,10 @@ struct shape {
 // Counts `turns` down, and then calls `callee` unless it is NULL.
 #define BODY "\x48\xff\xcf\x75\xfb\x48\x85\xf6\x74\x02\xff\xd6"
 #define HIDDEN_JUMP "\x48\x8d\x05\x02\x00\x00\x00\xff\xe0" // to the next instruction, through a register
-#define SHAPE(text, has_unwind_data) {text, sizeof text - 1, has_unwind_data}
+#define SHAPE(text, has_unwind_data)           \
+    {                                          \
+        text, sizeof text - 1, has_unwind_data \
+    }
 static const struct shape framed = SHAPE("\x55\x48\x89\xe5" BODY "\x5d\xc3", 0),
                           frameless = SHAPE("\x48\x83\xec\x18" BODY "\x48\x83\xc4\x18\xc3", 0),
                           untraceable = SHAPE("\x55\x48\x89\xe5" BODY HIDDEN_JUMP "\x5d\xc3", 0),
@@ -100,17 +103,17 @@ static generated *move(int from, int to, const struct shape *shape)
 {
     start_record(1, 48);
     PUT(uint32_t, (uint32_t)getpid(), (uint32_t)getpid());
-    uint64_t old = (uint64_t)runnable + from * SLOT, new = (uint64_t)runnable + to * SLOT;
+    uint64_t old = (uint64_t)runnable + from * SLOT, new = (uint64_t)runnable + to *SLOT;
     PUT(uint64_t, new, old, new, shape->size, 0);
     fflush(dump);
     return emit(to, shape, NULL);
 }
 
-#define CALLER(name)                                                                 \
+#define CALLER(name)                                                                                    \
     static __attribute__((noipa)) void as_##name(generated *code, void (*callee)(void), double seconds) \
-    {                                                                                \
-        for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)            \
-            code(TURNS, callee);                                                     \
+    {                                                                                                   \
+        for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)                                \
+            code(TURNS, callee);                                                                        \
     }
 CALLER(framed)
 CALLER(frameless)
@@ -189,6 +192,8 @@ static void play(const char *scene, char **rest)
     } else if (strcmp(scene, "nameless") == 0) {
         as_nameless(emit(0, &framed, NULL), NULL, 0.05);
     } else if (strcmp(scene, "half") == 0) {
+        emit(0, &framed, "wrong");
+        usleep(100000);
         fprintf(map, "%lx 40 cut_sho", (uint64_t)runnable);
         fflush(map);
     } else if (strcmp(scene, "wait") == 0) {
@@ -226,7 +231,8 @@ int main(int count, char **words)
         writable = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
         runnable = mmap(place, SIZE, PROT_READ | PROT_EXEC, MAP_SHARED, memory, 0);
     } else {
-        writable = runnable = mmap(place, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        writable = runnable =
+            mmap(place, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     }
     if (strcmp(words[1], "dump") == 0)
         open_dump();
