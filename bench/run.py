@@ -29,6 +29,7 @@ import ptrace
 import reading
 import runtime_dotnet
 import runtime_java
+import runtime_node
 import scaling
 import viewing
 import waits
@@ -66,6 +67,7 @@ RECORDING: dict[str, Section] = {
 RUNTIMES: dict[str, Section] = {  # together, the section `runtimes`
     "dotnet": runtime_dotnet.measure,
     "java": runtime_java.measure,
+    "node": runtime_node.measure,
 }
 READING: dict[str, Section] = {
     "flame": reading.flame,

@@ -71,3 +71,4 @@ bool runtime_refuse_version(const struct runtime_process *process, const char *v
 
 extern const struct runtime_kind java_runtime;
 extern const struct runtime_kind dotnet_runtime;
+extern const struct runtime_kind node_runtime;

@@ -1,0 +1,65 @@
+"""Node.js: the TypeScript compiler checks wick's viewer, beside node --cpu-prof."""
+
+import json
+import re
+import shutil
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import runtime_rows
+from lab import ROOT, Command, Unavailable, find_program
+from session import Session
+from stacks import Stack
+
+NOT_FUNCTIONS = ("(root)", "(program)", "(idle)", "(garbage collector)")
+COLLECTOR = "v8::internal::Heap::CollectGarbage"
+OTHER_CODE = ("(regular expression)", "(V8 stub)")
+
+
+def user_function(stack: Stack) -> str | None:
+    """As --cpu-prof has it, the collector's time belongs to no function."""
+    for frame in reversed(stack):
+        if frame == COLLECTOR:
+            return None
+        if frame.startswith(("[unnamed JavaScript]", "[generated code]")):
+            return runtime_rows.UNNAMED
+        name = re.sub(r"_\[[ij]\]$", "", frame)
+        if frame.endswith("_[j]") and name not in OTHER_CODE:
+            return name
+    return None
+
+
+def own_profile(session: Session, command: Command) -> Counter[str]:
+    folder = session.lab.home()
+    session.lab.run(
+        [command[0], "--cpu-prof", f"--cpu-prof-dir={folder}", "--cpu-prof-name=own", *command[1:]]
+    )
+    weights: Counter[str] = Counter()
+    for node in json.loads((folder / "own").read_text())["nodes"]:
+        frame = node["callFrame"]
+        name = frame["functionName"] or f"(anonymous) {Path(frame['url']).name}:{frame['lineNumber'] + 1}"
+        if frame["url"] and name not in NOT_FUNCTIONS:
+            weights[name] += node["hitCount"]
+    return weights
+
+
+def measure(session: Session) -> None:
+    packages = ROOT / "node_modules"
+    if not (packages / "typescript").exists():
+        raise Unavailable("the TypeScript compiler is not installed: run tools/setup node")
+    # An ordinary user may not be let into the checkout.
+    project = session.lab.folder / "typescript"
+    for name in "typescript", "preact", "fzstd":
+        shutil.copytree(packages / name, project / "node_modules" / name)
+    shutil.copytree(ROOT / "viewer", project / "viewer")
+    tsc = project / "node_modules/typescript/bin/tsc"
+    command: Command = [find_program("node"), tsc, "-p", project / "viewer", "--noEmit"]
+    subject = runtime_rows.Subject(
+        "Node.js",
+        command,
+        user_function,
+        {"--cpu-prof": partial(own_profile, session, command)},
+        differences="--cpu-prof samples by the wall clock, and gives built-in functions rows of their own.",
+    )
+    runtime_rows.measure(session, subject)
