@@ -30,6 +30,7 @@ import reading
 import runtime_dotnet
 import runtime_java
 import runtime_node
+import runtime_python
 import scaling
 import viewing
 import waits
@@ -68,6 +69,7 @@ RUNTIMES: dict[str, Section] = {  # together, the section `runtimes`
     "dotnet": runtime_dotnet.measure,
     "java": runtime_java.measure,
     "node": runtime_node.measure,
+    "python": runtime_python.measure,
 }
 READING: dict[str, Section] = {
     "flame": reading.flame,

@@ -9,7 +9,8 @@ from functools import partial
 from lab import Command, Unavailable
 from profilers import Profiler, Wick
 from session import Session, interleave, medians
-from stacks import Stack, Stacks, is_whole, percent
+from stacks import Stack, Stacks, percent
+from stacks import is_whole as reaches_first_frame
 from verdicts import LABEL_WIDTH, WickFailed
 
 UNNAMED = "[unnamed]"
@@ -31,7 +32,7 @@ class Subject:
     peers: Mapping[str, Callable[[], Mapping[str, float]]]
     differences: str = ""  # why the peers' shares differ from wick's
     cost: str = ""  # why the slowdown may be over the target, which then does not apply
-    is_whole: Callable[[Stack], bool] = is_whole
+    is_whole: Callable[[Stack], bool] = reaches_first_frame
 
 
 @dataclass

@@ -49,6 +49,11 @@ struct timeline *ingest_timeline(const struct ingest *ingest)
     return ingest->timeline;
 }
 
+void ingest_set_python_followers(struct ingest *ingest, struct python_followers followers)
+{
+    ingest->python_followers = followers;
+}
+
 void ingest_unsampled(struct ingest *ingest, struct sample sample)
 {
     VECTOR_PUSH(&ingest->batch.samples, {.sample = sample});

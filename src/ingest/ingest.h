@@ -32,6 +32,7 @@ struct raw_sample {
     const uint64_t *kernel;             // addresses, innermost first
     size_t kernel_count;
     const struct raw_chain *chain; // takes the place of registers and stack, unless NULL
+    struct bytes python;           // a reading of the thread's Python frames, unless that is among the pieces
 };
 
 // Each sample stands for `period` nanoseconds.

@@ -153,6 +153,43 @@ static void append_frames(const struct ingest *ingest, location_vector *stack, c
     ingest_append_kernel_frames(ingest, stack, raw);
 }
 
+// Puts the functions of an interpreter, if there is one, into a walk. Returns the quality that it then has.
+static enum quality interpret(struct interpreter *interpreter, struct stack_walk *walk, uint64_t top,
+                              enum quality quality)
+{
+    enum quality verdict = quality;
+    if (interpreter)
+        walk->frames =
+            interpreter->splice(interpreter, (struct stack_stretch){walk->frames, top, true}, &verdict);
+    return quality == QUALITY_EXACT || quality == QUALITY_CUT_UNCONFIRMED ? verdict : quality;
+}
+
+// Without a reading, a stack that `is_owed` one is cut, and any other stays as it is.
+static struct interpreter *interpreter_of(const struct task_thread *thread, const struct raw_sample *raw,
+                                          bool is_owed)
+{
+    struct interpreter *interpreter = thread->process->interpreter;
+    return interpreter && (interpreter->take(interpreter, raw) || is_owed) ? interpreter : NULL;
+}
+
+// Appends all but the last, which is the frame at the cut.
+static void append_outer(struct ingest *ingest, struct interpreter *interpreter, struct outer_frames outer)
+{
+    size_t count = outer.lineage && outer.length ? outer.length - 1 : 0;
+    if (!interpreter) {
+        for (size_t i = 0; i < count; i++)
+            VECTOR_PUSH(&ingest->stack, location_of(ingest, &outer.lineage->frames.items[i]));
+        return;
+    }
+    AUTO_FREE struct unwind_frame *reversed = NEW_ARRAY(struct unwind_frame, count + 1);
+    for (size_t i = 0; i < count; i++)
+        reversed[count - 1 - i] = outer.lineage->frames.items[i];
+    enum quality unused;
+    struct stack_walk walk = {.frames = interpreter->splice(
+                                  interpreter, (struct stack_stretch){.frames = {reversed, count}}, &unused)};
+    append_frames(ingest, &ingest->stack, &walk, &(struct raw_sample){0});
+}
+
 static void check_memory(struct ingest *ingest, uint32_t tid)
 {
     AUTO_FREE char *refusal = ingest->has_told_of_memory ? NULL : process_memory_refusal(tid);
@@ -163,19 +200,23 @@ static void check_memory(struct ingest *ingest, uint32_t tid)
 }
 
 static void add_cut(struct ingest *ingest, struct task_thread *thread, struct sample sample,
-                    const struct stack_walk *walk, const struct raw_sample *raw)
+                    const struct stack_walk *walk, const struct raw_sample *raw,
+                    struct interpreter *interpreter)
 {
-    ingest->copied.count = 0;
-    append_frames(ingest, &ingest->copied, walk, raw);
     struct join_context context = ingest_join_context(ingest, thread);
     struct cut_sample *cut = joiner_add_cut(&thread->joiner, &context, sample, walk);
+    struct stack_walk shown = *walk;
+    bool has_caller = cut->outer.lineage && cut->outer.length > 1;
+    interpret(interpreter, &shown,
+              has_caller ? cut->outer.lineage->frames.items[cut->outer.length - 2].sp : 0, QUALITY_EXACT);
+    ingest->copied.count = 0;
+    append_frames(ingest, &ingest->copied, &shown, raw);
     cut->copied_count = (uint32_t)ingest->copied.count;
     cut->kernel_count = (uint32_t)raw->kernel_count;
     cut->had_no_stack = raw->kernel_count && !has_stack(raw);
 
     ingest_start_stack(ingest, cut->outer.lineage ? QUALITY_JOINED : QUALITY_CUT_UNCONFIRMED);
-    for (size_t i = 0; cut->outer.lineage && i + 1 < cut->outer.length; i++)
-        VECTOR_PUSH(&ingest->stack, location_of(ingest, &cut->outer.lineage->frames.items[i]));
+    append_outer(ingest, interpreter, cut->outer);
     append_locations(&ingest->stack, ingest->copied.items, ingest->copied.count);
     cut->change = change_stack(ingest, &thread->lanes[LANE_JOINING], &cut->pushed);
     if (!thread->is_watched) {
@@ -239,9 +280,11 @@ enum quality ingest_walk_stack(struct ingest *ingest, const struct raw_sample *r
         return make_stack(ingest, QUALITY_LOST, &walk, &(struct raw_sample){0});
     if (raw->chain)
         return replay_take_chain(ingest, raw);
+    struct interpreter *interpreter = NULL;
     if (raw->registers)
-        walk_in_known_code(ingest, ingest_thread_of(ingest, raw->origin), raw, &walk);
-    enum quality quality = quality_of(raw, &walk);
+        interpreter = interpreter_of(
+            walk_in_known_code(ingest, ingest_thread_of(ingest, raw->origin), raw, &walk), raw, raw->pieces);
+    enum quality quality = interpret(interpreter, &walk, 0, quality_of(raw, &walk));
     if (ingest->is_replay && quality == QUALITY_CUT_UNCONFIRMED)
         quality = QUALITY_CUT;
     return make_stack(ingest, quality, &walk, raw);
@@ -252,18 +295,22 @@ static void add_sample(struct ingest *ingest, struct task_thread *thread, const 
 {
     struct stack_walk walk;
     thread = walk_in_known_code(ingest, thread, raw, &walk);
-    struct sample sample = sample_of(ingest, thread, raw, (uint8_t)quality_of(raw, &walk));
+    struct interpreter *interpreter = interpreter_of(thread, raw, !measure);
+    struct stack_walk shown = walk;
+    enum quality quality = quality_of(raw, &walk);
+    struct sample sample =
+        sample_of(ingest, thread, raw, (uint8_t)interpret(interpreter, &shown, 0, quality));
     sample.measure = measure;
     sample.weight = weight;
     if (sample.quality == QUALITY_CUT_UNCONFIRMED) {
-        add_cut(ingest, thread, sample, &walk, raw);
+        add_cut(ingest, thread, sample, &walk, raw, interpreter);
         return;
     }
-    make_stack(ingest, sample.quality, &walk, raw);
+    make_stack(ingest, sample.quality, &shown, raw);
     ingest_add_walked(ingest, thread, sample);
     struct join_context context = ingest_join_context(ingest, thread);
     joiner_add_whole(&thread->joiner, &context, sample.time,
-                     sample.quality == QUALITY_EXACT ? walk.frames : (struct frames){0});
+                     quality == QUALITY_EXACT ? walk.frames : (struct frames){0});
 }
 
 void ingest_sample(struct ingest *ingest, const struct raw_sample *raw)
@@ -292,6 +339,13 @@ static bool is_whole_and_in_files(const struct ingest *ingest)
     return ingest->held.end == UNWIND_WHOLE;
 }
 
+void ingest_read_interpreter(struct ingest *ingest, const struct task_thread *thread)
+{
+    struct interpreter *interpreter = ingest->held_interpreter = thread->process->interpreter;
+    if (interpreter)
+        interpreter->read(interpreter, thread->tid);
+}
+
 void ingest_walk_held(struct ingest *ingest, struct event_origin origin, const uint64_t *registers)
 {
     struct task_thread *thread = ingest_thread_of(ingest, origin);
@@ -299,6 +353,7 @@ void ingest_walk_held(struct ingest *ingest, struct event_origin origin, const u
     struct held_stack *held = &ingest->held;
     struct unwind_space space = address_space_view(&process->space);
     held_stack_walk(held, &ingest->walker, space, origin.tid, registers, &thread->reach);
+    ingest_read_interpreter(ingest, thread);
     if (held->frames.count && (origin.time < process->relearn_time || is_whole_and_in_files(ingest)) &&
         held_stack_confirm(held, space, origin.tid, false))
         return;
@@ -310,6 +365,8 @@ void ingest_walk_held(struct ingest *ingest, struct event_origin origin, const u
     space = address_space_view(&process->space);
     held_stack_walk(held, &ingest->walker, space, origin.tid, registers, &thread->reach);
     held_stack_confirm(held, space, origin.tid, true);
+    if (ingest->held_interpreter != process->interpreter)
+        ingest_read_interpreter(ingest, thread);
     process->relearn_time = space.count != known || is_whole_and_in_files(ingest) ? 0 : origin.time + rest;
 }
 
@@ -317,7 +374,8 @@ enum quality ingest_take_held_stack(struct ingest *ingest)
 {
     const struct held_stack *held = &ingest->held;
     struct stack_walk walk = {.end = held->end, .frames = {held->frames.items, held->frames.count}};
-    return make_stack(ingest, held_stack_quality(held), &walk, &(struct raw_sample){0});
+    enum quality quality = interpret(ingest->held_interpreter, &walk, 0, held_stack_quality(held));
+    return make_stack(ingest, quality, &walk, &(struct raw_sample){0});
 }
 
 void ingest_sample_held(struct ingest *ingest, struct event_origin origin, int64_t weight)

@@ -3,6 +3,7 @@
 
 #include "ingest/held_stack.h"
 #include "ingest/ingest.h"
+#include "ingest/interpreter.h"
 #include "ingest/tasks.h"
 #include "ingest/waits_state.h"
 
@@ -27,6 +28,8 @@ struct ingest {
     struct event_origin event; // the one in hand
     struct stack_walker walker;
     struct held_stack held;
+    struct interpreter *held_interpreter;     // which has read the held thread's frames, or NULL
+    struct python_followers python_followers; // or zero
     struct waits waits;
     struct task_thread nobody; // for its lanes: events may be of no thread
     struct ingest_heap heap;
@@ -48,6 +51,8 @@ struct ingest {
 // The first may replace the thread, so look that up afterwards.
 enum quality ingest_walk_stack(struct ingest *ingest, const struct raw_sample *raw);
 enum quality ingest_take_held_stack(struct ingest *ingest);
+// For the second, while the thread is still held; ingest_walk_held does it too.
+void ingest_read_interpreter(struct ingest *ingest, const struct task_thread *thread);
 // For the first, given a sample with a chain.
 enum quality replay_take_chain(struct ingest *ingest, const struct raw_sample *raw);
 void ingest_append_kernel_frames(const struct ingest *ingest, location_vector *stack,

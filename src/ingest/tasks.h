@@ -19,11 +19,12 @@ struct task_process {
     uint64_t
         code_stamp; // no other process has it, and it changes if any code is replaced; 0 until it is needed
     struct memory_track memory;
-    int64_t heap_time;       // of its heap's latest event, or 0
-    bool owes_hello;         // from its exec until the heap's library is heard from
-    int64_t start_time;      // of its program, or 0 if that was not seen
-    struct jit_process *jit; // or NULL
-    void *watched;           // the process watcher's own
+    int64_t heap_time;               // of its heap's latest event, or 0
+    bool owes_hello;                 // from its exec until the heap's library is heard from
+    int64_t start_time;              // of its program, or 0 if that was not seen
+    struct jit_process *jit;         // or NULL
+    struct interpreter *interpreter; // borrowed, or NULL
+    void *watched;                   // the process watcher's own
 };
 
 struct task_thread {

@@ -13,11 +13,13 @@ static void walk_from(struct ingest *ingest, struct task_thread *thread, const u
                       int64_t now)
 {
     struct event_origin origin = {now, thread->process->pid, thread->tid, NO_CPU};
-    if (ingest->waits.source == STATES_ESTIMATED)
+    if (ingest->waits.source == STATES_ESTIMATED) {
         ingest_walk_held(ingest, origin, registers);
-    else
-        held_stack_walk(&ingest->held, &ingest->walker, address_space_view(&thread->process->space),
-                        thread->tid, registers, &thread->reach);
+        return;
+    }
+    held_stack_walk(&ingest->held, &ingest->walker, address_space_view(&thread->process->space), thread->tid,
+                    registers, &thread->reach);
+    ingest_read_interpreter(ingest, thread);
 }
 
 static uint64_t find_frame_pointer(struct ingest *ingest, struct task_thread *thread, bool *is_a_guess)

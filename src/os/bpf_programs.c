@@ -55,6 +55,7 @@ static int take(int *descriptor)
         share(loading, SHARED_BELL_HEARD, (skeleton)->maps.bell, 0, page, PROT_WRITE);                       \
         share(loading, SHARED_BELL_RUNG, (skeleton)->maps.bell, page, page, 0);                              \
         (loading)->programs->bell = take(&(skeleton)->maps.bell.map_fd);                                     \
+        (loading)->programs->pythons = take(&(skeleton)->maps.pythons.map_fd);                               \
         (loading)->programs->programs[PROGRAM_COPY_AT_TICK] = take(&(skeleton)->progs.copy_at_tick.prog_fd); \
     } while (false)
 
@@ -134,7 +135,13 @@ void bpf_programs_unload(struct bpf_programs *programs)
     for (size_t i = 0; i < PROGRAM_COUNT; i++)
         skel_closenz(programs->programs[i]);
     skel_closenz(programs->bell);
+    skel_closenz(programs->pythons);
     *programs = (struct bpf_programs){0};
+}
+
+int bpf_map_set(int map, const void *key, const void *value)
+{
+    return skel_map_update_elem(map, key, value, BPF_ANY) < 0 ? errno : 0;
 }
 
 int bpf_program_attach(int program, const char *tracepoint)

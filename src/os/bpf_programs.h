@@ -39,7 +39,7 @@ enum bpf_shared_name {
 // What the suite lacks is zero.
 struct bpf_programs {
     size_t cpu_count;
-    int programs[PROGRAM_COUNT], bell;
+    int programs[PROGRAM_COUNT], bell, pythons;
     struct bpf_shared {
         void *data;
         size_t size;
@@ -50,6 +50,9 @@ struct bpf_programs {
 int bpf_programs_load(enum bpf_suite suite, size_t cpu_count, size_t ring_slots,
                       struct bpf_programs *programs);
 void bpf_programs_unload(struct bpf_programs *programs);
+
+// Returns errno.
+int bpf_map_set(int map, const void *key, const void *value);
 
 // Returns a descriptor that keeps it there, or minus errno. `tracepoint` is NULL if the program names its
 // own.

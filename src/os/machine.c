@@ -164,7 +164,8 @@ size_t machine_allow_open_files(size_t wanted)
     return limit.rlim_cur;
 }
 
-void machine_make_thread_prompt(void)
+// Since Linux 6.12 anyone may ask for a short time slice, and with it preempts longer ones on waking.
+static void ask_for_slice(int64_t slice)
 {
     // The kernel's struct sched_attr, which glibc did not declare before 2.41.
     struct {
@@ -174,15 +175,24 @@ void machine_make_thread_prompt(void)
         uint32_t priority;
         uint64_t runtime, deadline, period;
     } attributes = {.size = sizeof attributes, .policy = SCHED_OTHER};
-    // Since Linux 6.12 anyone may ask for a short time slice, and with it preempts longer ones on waking.
-    // This one is just under the shortest default: a thread that outruns its slice may wait for a whole tick.
-    attributes.runtime = 650 * MICROSECOND;
+    attributes.runtime = (uint64_t)slice;
     attributes.nice = -10;
     if (syscall(SYS_sched_setattr, 0, &attributes, 0) != 0) {
         attributes.nice = getpriority(PRIO_PROCESS, 0);
         syscall(SYS_sched_setattr, 0, &attributes, 0);
     }
+}
+
+void machine_make_thread_prompt(void)
+{
+    // Just under the shortest default: a thread that outruns its slice may wait for a whole tick.
+    ask_for_slice(650 * MICROSECOND);
     prctl(PR_SET_TIMERSLACK, 1);
+}
+
+void machine_make_thread_sudden(void)
+{
+    ask_for_slice(100 * MICROSECOND); // the shortest there is
 }
 
 void machine_make_thread_patient(void)

@@ -35,5 +35,7 @@ void machine_raise_limits(void);
 size_t machine_allow_open_files(size_t wanted);
 // Asks the scheduler to run the calling thread as soon as it wakes, and to wake it on time.
 void machine_make_thread_prompt(void);
+// The same, more urgently, for a thread that runs for only microseconds at a time.
+void machine_make_thread_sudden(void);
 // Asks the scheduler never to interrupt another thread for the calling one.
 void machine_make_thread_patient(void);

@@ -2,6 +2,8 @@
 
 #include "os/bpf/layout.h"
 #include "os/machine.h"
+#include "os/process_list.h"
+#include "os/task_state.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -129,6 +131,16 @@ void stack_copier_take_everyone(struct stack_copier *copier)
 {
     for (size_t cpu = 0; cpu < copier->programs.cpu_count; cpu++)
         copier->rings[cpu].takes_everyone = true;
+}
+
+bool stack_copier_follow_python(struct stack_copier *copier, uint32_t pid, const struct python_layout *layout)
+{
+    struct task_identity identity;
+    if (!task_read_identity(process_live_thread(pid), &(struct task_files){0}, &identity))
+        return true;
+    if (identity.code_start) // exec sets it along with the stack's start, after mapping the program
+        bpf_map_set(copier->programs.pythons, &identity.stack_start, layout);
+    return identity.code_start;
 }
 
 const struct bpf_programs *stack_copier_suite(const struct stack_copier *copier)

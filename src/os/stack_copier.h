@@ -6,6 +6,7 @@
 #include "os/bpf_programs.h"
 #include "unwind/walker.h"
 
+struct python_layout;
 struct scene;
 struct stack_copier;
 
@@ -16,6 +17,12 @@ void stack_copier_destroy(struct stack_copier *copier); // accepts NULL
 
 // Otherwise a timer of a whole CPU gives no samples of threads that have no perf events of their own.
 void stack_copier_take_everyone(struct stack_copier *copier);
+
+// Copies of the process's stacks, and of those of its forks, then end with a reading of its frames
+// (bpf/python.h).
+// Returns false while the process is still in exec.
+bool stack_copier_follow_python(struct stack_copier *copier, uint32_t pid,
+                                const struct python_layout *layout);
 
 const struct bpf_programs *stack_copier_suite(const struct stack_copier *copier);
 int stack_copier_program(const struct stack_copier *copier);

@@ -3,6 +3,7 @@
 // and used at once, with no waiting for stragglers.
 #include "record/perf_reader.h"
 
+#include "ingest/interpreter.h"
 #include "os/clock.h"
 #include "os/process_list.h"
 #include "record/perf_records.h"
@@ -64,6 +65,22 @@ static bool will_replace(void *context, uint32_t pid, uint64_t start, uint64_t e
     return false;
 }
 
+static bool follow_python(void *context, uint32_t pid, const struct python_layout *layout)
+{
+    struct perf_reader *reader = context;
+    if (!reader->catcher)
+        return stack_copier_follow_python(reader->events->request.copier, pid, layout);
+    catcher_follow(reader->catcher, pid, layout);
+    return true;
+}
+
+static void forget_python(void *context, uint32_t pid)
+{
+    struct perf_reader *reader = context;
+    if (reader->catcher)
+        catcher_forget(reader->catcher, pid);
+}
+
 struct perf_reader *perf_reader_create(struct perf_events *events, const struct unwind_cpu *cpu,
                                        struct attachment *attachment, struct ingest *ingest)
 {
@@ -80,6 +97,9 @@ struct perf_reader *perf_reader_create(struct perf_events *events, const struct 
     reader->counters = counter_reader_create(events, ingest);
     if (events->request.tracer)
         reader->news = news_reader_create(events, ingest);
+    if (!events->request.copier)
+        reader->catcher = catcher_create(events, cpu);
+    ingest_set_python_followers(ingest, (struct python_followers){follow_python, forget_python, reader});
     ingest_set_foresight(ingest, will_replace, events);
     reader->ledger = (struct tick_ledger){.period = events->request.period,
                                           .samples_kernel = events->has_kernel,
@@ -91,6 +111,7 @@ void perf_reader_destroy(struct perf_reader *reader)
 {
     if (!reader)
         return;
+    catcher_destroy(reader->catcher);
     ledger_free(&reader->ledger);
     wide_ledger_destroy(reader->wide);
     trace_reader_destroy(reader->traces);
@@ -253,6 +274,8 @@ struct perf_activity perf_reader_read(struct perf_reader *reader, int64_t now)
         sift_down(heap, reader->heap.count, 0);
     }
     perf_switches_settle(reader->switches, now);
+    if (reader->catcher)
+        catcher_attend(reader->catcher);
     VECTOR_EACH (cpu, &reader->events->cpus)
         if (perf_events_can_share_timers(reader->events) && now > reader->start)
             rush_review(&state_of(reader, cpu)->rush, reader->events, cpu, now);

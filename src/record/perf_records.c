@@ -129,6 +129,9 @@ static void read_sample(struct perf_reader *reader, struct cursor *cursor, struc
     if (copier && raw.registers)
         raw.is_lost = !stack_copier_find(copier, raw.origin.cpu, raw.origin.time - source->clock_offset,
                                          unwind_state_of(reader->cpu, registers), &raw.pieces);
+    if (reader->catcher)
+        raw.python = catcher_take(reader->catcher, source->cpu, raw.origin.pid,
+                                  raw.origin.time - source->clock_offset);
     reader->activity.last_sample = raw.origin.time;
     if (reader->wide) {
         wide_ledger_sample(reader->wide, &raw);

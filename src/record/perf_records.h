@@ -2,6 +2,7 @@
 // order.
 #pragma once
 
+#include "record/catcher.h"
 #include "record/counter_reader.h"
 #include "record/news_reader.h"
 #include "record/perf_reader.h"
@@ -41,6 +42,7 @@ struct perf_reader {
     struct counter_reader *counters; // if any are sampled
     struct perf_switches *switches;  // if states are followed
     struct news_reader *news;        // if there is a wait tracer
+    struct catcher *catcher;         // unless there is a copier
     struct cpu_state *states;        // in the order of the events' CPUs
     VECTOR(struct source) heap;      // the earliest first
     struct perf_activity activity;

@@ -72,3 +72,4 @@ bool runtime_refuse_version(const struct runtime_process *process, const char *v
 extern const struct runtime_kind java_runtime;
 extern const struct runtime_kind dotnet_runtime;
 extern const struct runtime_kind node_runtime;
+extern const struct runtime_kind python_runtime;

@@ -12,6 +12,7 @@ static const struct runtime_kind *const kinds[] = {
     &java_runtime,
     &dotnet_runtime,
     &node_runtime,
+    &python_runtime,
 };
 
 enum { NO_ROW = UINT8_MAX, MOST_DESCRIPTIONS = 8 };

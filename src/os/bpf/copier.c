@@ -1,6 +1,6 @@
 // Runs in the kernel at each tick of a sampling event, and copies the live part of the thread's stack. The
 // kernel then writes its own sample, with the registers and its call chain, to the event's ring.
-#include "os/bpf/copying.h"
+#include "os/bpf/copying_python.h"
 
 #include <linux/perf_event.h>
 

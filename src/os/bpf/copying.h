@@ -32,7 +32,8 @@ struct thread {
     // Trying a page that was never touched costs a fault. It stays so until the thread itself has one.
     __u64 faults, holes[SPAN_PAGES / 64];
     __u32 hole_count;
-    __u32 retries; // of holes, lately
+    __u32 retries;      // of holes, lately
+    __u64 python_state; // a hint
 };
 
 #define ARRAY(name, value_type, count, flags)   \
@@ -256,16 +257,6 @@ APART __u64 copy_signal_stack(struct copy *copy, struct thread *thread, __u64 sp
         bpf_loop((__u32)most, find_signal_frame, &search, 0) == most)
         return 0;
     return read_word(search.state - SIGNAL_SP_BELOW_STATE);
-}
-
-// Copies what the registers lead to, which on a signal's stack is two stacks.
-static __always_inline void copy_stacks(struct copy *copy, struct thread *thread, __u64 sp)
-{
-    const struct task_struct *task = bpf_get_current_task_btf();
-    if (sp - task->sas_ss_sp < task->sas_ss_size)
-        sp = copy_signal_stack(copy, thread, sp, task->sas_ss_sp + task->sas_ss_size);
-    if (sp)
-        copy_stack(copy, thread, sp);
 }
 
 static __always_inline struct copy begin_copy(const struct copy_ring *ring, __u32 cpu)

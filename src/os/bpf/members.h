@@ -2,18 +2,13 @@
 // short.
 #pragma once
 
-#include "os/bpf/copying.h"
+#include "os/bpf/copying_python.h"
 #include "os/bpf/news.h"
 
 enum { DEEPEST_CGROUP = 32 };
 
 ARRAY(settings, struct tracing_settings, 1, BPF_F_MMAPABLE);
 ARRAY(members, __u64, 1, BPF_F_MMAPABLE); // a bit for each process id; the loader sets its size
-
-static __always_inline struct upid *id_at_level(struct pid *pid, __u32 level)
-{
-    return (void *)&pid->numbers + level * bpf_core_type_size(struct upid);
-}
 
 // Pointers come as numbers where a function is verified apart.
 APART __u32 id_in_namespace(const struct tracing_settings *settings, __u64 task)

@@ -1,0 +1,66 @@
+#include "runtimes/python_names.h"
+
+#define UNNAMED "[Python function]"
+
+// Calling a class may go through a stub of this name, which is also that of its file.
+static bool is_stub(const struct python_code *code)
+{
+    return strcmp(code->name, "__init__") == 0 && strcmp(code->file, code->name) == 0;
+}
+
+static uint32_t find_code(struct python_names *names, const struct python_frame *frame)
+{
+    uint32_t hash = hash_u64(frame->code + frame->version);
+    INDEX_PROBE (slot, &names->code_index, hash) {
+        const struct known_code *known = &names->codes.items[slot->id - 1];
+        if (known->address == frame->code && known->version == frame->version)
+            return slot->id;
+    }
+    struct known_code known = {.address = frame->code, .version = frame->version};
+    known.is_named = python_code_read(&names->heap, frame->code, frame->version, &known.code);
+    known.is_hidden = known.is_named && is_stub(&known.code);
+    VECTOR_PUSH(&names->codes, known);
+    index_add(&names->code_index, hash, (uint32_t)names->codes.count);
+    return (uint32_t)names->codes.count;
+}
+
+static uint32_t find_label(struct python_names *names, uint32_t id, uint64_t instruction)
+{
+    const struct known_code *known = &names->codes.items[id - 1];
+    if (!known->is_named) {
+        if (!names->unnamed_label)
+            names->unnamed_label = jit_label(names->jit, &(struct symbol_place){.function = UNNAMED}, 1);
+        return names->unnamed_label;
+    }
+    uint32_t hash = hash_pair(id, (uint32_t)instruction);
+    INDEX_PROBE (slot, &names->place_index, hash) {
+        const struct known_place *place = &names->places.items[slot->id - 1];
+        if (place->code == id && place->instruction == instruction)
+            return place->label;
+    }
+    const struct python_code *code = &known->code;
+    struct symbol_place place = {code->name, code->file, python_code_line(code, instruction)};
+    VECTOR_PUSH(&names->places, {id, jit_label(names->jit, &place, 1), instruction});
+    index_add(&names->place_index, hash, (uint32_t)names->places.count);
+    return VECTOR_LAST(&names->places).label;
+}
+
+bool python_names_find(struct python_names *names, const struct python_frame *frame, struct location *out)
+{
+    uint32_t id = find_code(names, frame);
+    if (names->codes.items[id - 1].is_hidden)
+        return false;
+    *out = jit_label_location(names->jit, find_label(names, id, frame->instruction));
+    return true;
+}
+
+void python_names_free(struct python_names *names)
+{
+    VECTOR_EACH (known, &names->codes)
+        python_code_free(&known->code);
+    VECTOR_FREE(&names->codes);
+    VECTOR_FREE(&names->places);
+    index_free(&names->code_index);
+    index_free(&names->place_index);
+    jit_process_release(names->jit);
+}
