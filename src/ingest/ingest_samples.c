@@ -203,14 +203,25 @@ static void add_cut(struct ingest *ingest, struct task_thread *thread, struct sa
                     const struct stack_walk *walk, const struct raw_sample *raw,
                     struct interpreter *interpreter)
 {
+    ingest->copied.count = 0;
+    // The joiner walks too, and so writes over these frames.
+    struct stack_walk shown = *walk;
+    AUTO_FREE struct unwind_frame *kept =
+        interpreter ? NEW_ARRAY(struct unwind_frame, walk->frames.count + 1) : NULL;
+    if (interpreter)
+        shown.frames.items = memcpy(kept, walk->frames.items, walk->frames.count * sizeof *kept);
+    else
+        append_frames(ingest, &ingest->copied, walk, raw);
     struct join_context context = ingest_join_context(ingest, thread);
     struct cut_sample *cut = joiner_add_cut(&thread->joiner, &context, sample, walk);
-    struct stack_walk shown = *walk;
-    bool has_caller = cut->outer.lineage && cut->outer.length > 1;
-    interpret(interpreter, &shown,
-              has_caller ? cut->outer.lineage->frames.items[cut->outer.length - 2].sp : 0, QUALITY_EXACT);
-    ingest->copied.count = 0;
-    append_frames(ingest, &ingest->copied, &shown, raw);
+    if (interpreter) {
+        // Only now is it known where the frame at the cut ends.
+        struct outer_frames outer = cut->outer;
+        uint64_t top =
+            outer.lineage && outer.length > 1 ? outer.lineage->frames.items[outer.length - 2].sp : 0;
+        interpret(interpreter, &shown, top, QUALITY_EXACT);
+        append_frames(ingest, &ingest->copied, &shown, raw);
+    }
     cut->copied_count = (uint32_t)ingest->copied.count;
     cut->kernel_count = (uint32_t)raw->kernel_count;
     cut->had_no_stack = raw->kernel_count && !has_stack(raw);
