@@ -49,7 +49,7 @@ struct hotspot_blob {
     uint64_t frame_complete; // where its prologue ends, or 0
     byte_buffer copy;        // from `start` on
     int64_t checked, sure_from;
-    bool is_freed;
+    bool is_current, is_freed; // the first if it was not out of date when it was checked
 
     // A method's.
     uint64_t method, entry, osr_entry, stubs, deopt_handlers[2], original_pc;
@@ -82,7 +82,7 @@ struct hotspot_stub {
 struct hotspot_collections {
     int64_t checked, latest;
     uint32_t count;
-    bool has_counter;
+    bool was_read, has_counter;
     uint64_t unloaded;
     uint64_t epoch; // grows by one for each unloading, and by two if there may have been several
     int64_t epoch_start;
@@ -152,7 +152,7 @@ void hotspot_forget_methods(struct hotspot *vm);
 void hotspot_find_code(struct hotspot *vm);
 bool hotspot_is_in_cache(const struct hotspot *vm, uint64_t pc);
 // Returns NULL if no blob holds `pc`. It lasts until the next call, and its blob until code is forgotten.
-struct hotspot_site *hotspot_site_at(struct hotspot *vm, uint64_t pc);
+struct hotspot_site *hotspot_site_at(struct hotspot *vm, uint64_t pc, bool made_call);
 // The named routine that holds `pc`, or NULL.
 const struct hotspot_stub *hotspot_stub_at(struct hotspot *vm, uint64_t pc);
 void hotspot_forget_code(struct hotspot *vm);

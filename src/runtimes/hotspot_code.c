@@ -103,7 +103,7 @@ static uint64_t find_block(struct hotspot *vm, const struct hotspot_heap *heap, 
 
 // A number that changes when the blob is freed or replaced, or 0 if it cannot be read. A compilation's number
 // is never given again.
-static uint64_t read_identity(struct hotspot *vm, const struct hotspot_blob *blob, bool *is_ready)
+static uint64_t read_identity(struct hotspot *vm, struct hotspot_blob *blob, bool *is_ready)
 {
     const struct hotspot_layout *layout = &vm->layout;
     uint8_t copy[2 * HOTSPOT_LARGEST_TYPE];
@@ -115,7 +115,9 @@ static uint64_t read_identity(struct hotspot *vm, const struct hotspot_blob *blo
     uint64_t facts[] = {hotspot_get(block, layout->heap.is_used), hotspot_get(header, layout->blob.name),
                         hotspot_get(header, layout->blob.size),
                         is_method ? hotspot_get(header, layout->nmethod.id) : 0};
-    *is_ready = facts[0] && (!is_method || (int64_t)hotspot_get(header, layout->nmethod.state) >= 0);
+    int64_t state = is_method ? (int64_t)hotspot_get(header, layout->nmethod.state) : 0;
+    *is_ready = facts[0] && state >= 0;
+    blob->is_current = state == 0;
     return hash_bytes_64(facts, sizeof facts, 0) | 1;
 }
 
@@ -313,14 +315,24 @@ static struct hotspot_site make_site(const struct hotspot *vm, struct hotspot_bl
                                  .is_return = has_place || vm->cpu->follows_call(blob, pc, &target)};
 }
 
-struct hotspot_site *hotspot_site_at(struct hotspot *vm, uint64_t pc)
+// Reading is most of the cost of a walk. A caller that fits a call in code which was lately seen needs none.
+static bool is_vouched_for(const struct hotspot *vm, const struct hotspot_site *site)
+{
+    const struct hotspot_blob *blob = site->blob;
+    const struct hotspot_collections *collections = &vm->collections;
+    return site->has_place && !blob->is_freed && blob->is_current &&
+           vm->time - blob->checked < SHORTEST_REUSE / 2 && collections->checked >= vm->time &&
+           blob->checked > MAX(collections->latest, collections->epoch_start);
+}
+
+struct hotspot_site *hotspot_site_at(struct hotspot *vm, uint64_t pc, bool made_call)
 {
     uint32_t hash = hash_u64(pc);
     struct hotspot_site *site = NULL;
     INDEX_PROBE (slot, &vm->site_index, hash)
         if (vm->sites.items[slot->id - 1].pc == pc)
             site = &vm->sites.items[slot->id - 1];
-    if (site && is_still_there(vm, site->blob))
+    if (site && ((made_call && is_vouched_for(vm, site)) || is_still_there(vm, site->blob)))
         return site;
     struct hotspot_blob *blob = find_blob(vm, pc, site ? site->blob : NULL);
     if (!blob || pc < blob->code || pc > blob->code_end)

@@ -66,7 +66,7 @@ static bool is_sound(struct hotspot_step *step, struct unwind_state caller)
                unwind_call_before(vm->cpu->unwind, mapping, caller.pc, &target) != UNWIND_NO_CALL;
     }
     if (!hotspot_holds(vm->interpreter, caller.pc)) {
-        const struct hotspot_site *site = hotspot_site_at(vm, caller.pc);
+        const struct hotspot_site *site = hotspot_site_at(vm, caller.pc, true);
         if (!site || !site->is_return)
             return site && is_return_barrier(site);
         next.blob = site->blob;
@@ -168,7 +168,7 @@ bool hotspot_try_tracing(struct hotspot_step *step)
 // Whether the caller that has been set called this very blob.
 static bool was_called_by(struct hotspot_step *step)
 {
-    const struct hotspot_site *site = hotspot_site_at(step->vm, step->caller.pc);
+    const struct hotspot_site *site = hotspot_site_at(step->vm, step->caller.pc, true);
     uint64_t target = 0;
     if (site && step->vm->cpu->follows_call(site->blob, site->pc, &target) &&
         hotspot_holds((struct hotspot_range){step->blob->code, step->blob->code_end}, target))
@@ -284,7 +284,7 @@ static uint32_t label_site(struct hotspot_step *step, struct hotspot_site *site)
 // These two return the frame's label, or 0.
 static uint32_t visit_blob(struct hotspot_step *step)
 {
-    struct hotspot_site *site = hotspot_site_at(step->vm, step->state.pc);
+    struct hotspot_site *site = hotspot_site_at(step->vm, step->state.pc, step->state.made_call);
     if (!site || step->vm->time < site->blob->sure_from)
         return 0;
     if (step->state.made_call && is_return_barrier(site)) {
@@ -338,6 +338,8 @@ enum jit_step hotspot_visit(struct hotspot *vm, struct jit_frame *frame)
     if (!vm->interpreter.end && !vm->has_looked)
         hotspot_find_code(vm);
     vm->has_looked = true;
+    if (vm->collections.checked < vm->time)
+        hotspot_check_collections(vm);
     if (!hotspot_is_in_cache(vm, frame->state.pc))
         return JIT_USUAL;
     struct hotspot_step step = {vm, frame->walk, frame->state, .registers = frame->registers};
@@ -360,4 +362,5 @@ void hotspot_free(struct hotspot *vm)
     VECTOR_FREE(&vm->stubs);
     VECTOR_FREE(&vm->labels);
     index_free(&vm->label_index);
+    vm->kept_size = 0;
 }

@@ -155,8 +155,7 @@ static const struct wanted_field wanted_sizes[] = {
     NEEDED("JVMFlag", NULL, sizes.flag),         NEEDED("PcDesc", NULL, sizes.place),
 };
 
-// The tables point at thousands of short texts that lie close together.
-struct pages {
+struct hotspot_pages {
     struct hotspot_memory *memory;
     struct page {
         uint64_t address;
@@ -166,7 +165,7 @@ struct pages {
 
 static size_t read_paged(void *context, uint64_t address, void *into, size_t size)
 {
-    struct pages *pages = context;
+    struct hotspot_pages *pages = context;
     size_t done = 0;
     while (done < size) {
         uint64_t at = address + done, start = at - at % PAGE;
@@ -180,6 +179,18 @@ static size_t read_paged(void *context, uint64_t address, void *into, size_t siz
         done += count;
     }
     return done;
+}
+
+struct hotspot_pages *hotspot_pages_create(struct hotspot_memory *memory)
+{
+    struct hotspot_pages *pages = NEW(struct hotspot_pages);
+    pages->memory = memory;
+    return pages;
+}
+
+struct hotspot_memory hotspot_paged(struct hotspot_pages *pages)
+{
+    return (struct hotspot_memory){read_paged, pages, SIZE_MAX};
 }
 
 struct table_reader {
@@ -295,13 +306,13 @@ static bool is_complete(struct hotspot_layout *layout)
 
 enum hotspot_reading hotspot_layout_read(struct hotspot_layout *layout, struct hotspot_memory *memory)
 {
-    // The tables are filled when the library is loaded, and the code cache is made when the machine starts.
-    if (layout->statics.heaps.size && !hotspot_fetch(memory, 0, layout->statics.heaps))
+    // The tables are filled when the library is loaded. This stub is made once the flags have been read.
+    const struct hotspot_field *first_stub = &layout->statics.call_stub_return;
+    if (first_stub->size && !hotspot_fetch(memory, 0, *first_stub))
         return HOTSPOT_NOT_YET;
-    AUTO_FREE struct pages *pages = NEW(struct pages);
-    pages->memory = memory;
-    struct table_reader reader = {layout, {read_paged, pages, SIZE_MAX}, {0}};
-    bool had_begun = layout->statics.heaps.size;
+    AUTO_FREE struct hotspot_pages *pages = hotspot_pages_create(memory);
+    struct table_reader reader = {layout, hotspot_paged(pages), {0}};
+    bool had_begun = first_stub->size;
     for (size_t i = 0; i < HOTSPOT_STUB_LIST; i++)
         reader.values[i] = hotspot_read_number(&reader.memory, layout->symbols[i], sizeof(uint64_t));
     read_fields(&reader);
@@ -309,7 +320,7 @@ enum hotspot_reading hotspot_layout_read(struct hotspot_layout *layout, struct h
     layout->version = (uint32_t)hotspot_fetch(memory, 0, layout->statics.version);
     hotspot_read_text(memory, hotspot_fetch(memory, 0, layout->statics.release), layout->release,
                       sizeof layout->release);
-    if (!hotspot_fetch(memory, 0, layout->statics.heaps))
+    if (!hotspot_fetch(memory, 0, *first_stub))
         return HOTSPOT_NOT_YET;
     if (layout->version >= HOTSPOT_OLDEST && layout->version <= HOTSPOT_NEWEST && is_complete(layout))
         return HOTSPOT_KNOWN;

@@ -18,6 +18,12 @@ bool hotspot_read(struct hotspot_memory *memory, uint64_t address, void *into, s
 uint64_t hotspot_read_number(struct hotspot_memory *memory, uint64_t address, size_t size);
 void hotspot_read_text(struct hotspot_memory *memory, uint64_t address, char *into, size_t room);
 
+// For tables that point at thousands of short texts: a view that keeps the pages that it has read. It borrows
+// `memory`, and the caller frees it.
+struct hotspot_pages;
+MUST_USE struct hotspot_pages *hotspot_pages_create(struct hotspot_memory *memory);
+struct hotspot_memory hotspot_paged(struct hotspot_pages *pages);
+
 // The process's addresses of libjvm's symbols. The last two are not exported, and may be 0.
 enum hotspot_symbol {
     HOTSPOT_FIELDS,

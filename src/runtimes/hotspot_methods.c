@@ -6,7 +6,7 @@
 enum { WORD = 8, HAS_LINES = 1, LONGEST_SYMBOL = 1024, LARGEST_LINE_TABLE = 1 << 18, MOST_LABELS = 1 << 21 };
 
 // Redefining a class frees its old methods, and no counter tells of that.
-#define CHECK_INTERVAL (100 * MILLISECOND)
+#define CHECK_INTERVAL (500 * MILLISECOND)
 
 // Returns false unless it is a text that a class file may hold.
 static bool read_symbol(struct hotspot *vm, uint64_t address, char text[LONGEST_SYMBOL])
@@ -136,7 +136,7 @@ void hotspot_check_collections(struct hotspot *vm)
 {
     const struct hotspot_layout *layout = &vm->layout;
     struct hotspot_collections *last = &vm->collections;
-    int64_t began = vm->read_clock();
+    last->checked = vm->read_clock();
     if (!vm->java_heap)
         vm->java_heap = hotspot_fetch(&vm->memory, 0, layout->statics.java_heap);
     uint64_t unloaded = 0;
@@ -145,7 +145,7 @@ void hotspot_check_collections(struct hotspot *vm)
         vm->unloaded_classes && hotspot_read(&vm->memory, vm->unloaded_classes, &unloaded, WORD);
     if (!hotspot_read(&vm->memory, vm->java_heap + layout->collections.place, &count, sizeof count))
         return;
-    bool has_collected = last->checked && count != last->count;
+    bool has_collected = last->was_read && count != last->count;
     if (has_collected)
         last->latest = vm->read_clock();
     if (has_counter && last->has_counter ? unloaded != last->unloaded : has_collected) {
@@ -155,7 +155,7 @@ void hotspot_check_collections(struct hotspot *vm)
     last->has_counter = has_counter;
     last->unloaded = unloaded;
     last->count = count;
-    last->checked = began;
+    last->was_read = true;
 }
 
 // What the process no longer shows, since it has ended, stays as it was.
@@ -194,8 +194,6 @@ const struct hotspot_method *hotspot_method_at(struct hotspot *vm, uint64_t addr
 {
     if (address % WORD)
         return NULL;
-    if (vm->collections.checked < vm->time)
-        hotspot_check_collections(vm);
     uint32_t hash = hash_u64(address);
     struct index_slot *place = NULL;
     INDEX_PROBE (slot, &vm->method_index, hash)

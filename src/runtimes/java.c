@@ -63,8 +63,12 @@ static void refuse(struct runtime_process *process)
         timeline_note(process->timeline,
                       "Java methods have no names, since wick may not read the program's memory: %s",
                       refusal);
+    } else if (!*java->layout.release) {
+        runtime_describe(process, "native stacks only");
+        timeline_note(process->timeline, "A Java process has native stacks only: it ended before wick could "
+                                         "read its memory, or its libjvm.so is damaged.");
     } else {
-        runtime_refuse_version(process, *java->layout.release ? java->layout.release : NULL, KNOWN_VERSIONS);
+        runtime_refuse_version(process, java->layout.release, KNOWN_VERSIONS);
     }
     java->reading = HOTSPOT_UNKNOWN;
 }
@@ -79,6 +83,7 @@ static void read_layout(struct runtime_process *process)
     if (reading != HOTSPOT_KNOWN)
         return;
     java->visitor->vm.layout = java->layout;
+    java->visitor->vm.wants_all_places = java_settle_flags(process);
     jit_ignore_files(java->visitor->jit);
     java->reading = HOTSPOT_KNOWN;
 }
@@ -103,7 +108,6 @@ static void attend(struct runtime_process *process, int64_t now)
     if (java->reading != HOTSPOT_KNOWN)
         return;
     vm->unloaded_classes = java->unloaded_classes;
-    vm->wants_all_places = java->has_all_places;
     if (now - vm->collections.checked < (process->request->is_wide ? WIDE_CHECK_INTERVAL : CHECK_INTERVAL))
         return;
     hotspot_begin_walk(vm);
@@ -164,7 +168,6 @@ static void leave(struct runtime_process *process)
         timeline_note(process->timeline, "Some stacks of virtual threads are cut: after a wait, Java keeps "
                                          "their outer frames in its heap.");
     hotspot_free(&visitor->vm);
-    visitor->vm.kept_size = 0;
     visitor->process = NULL;
     jit_process_release(visitor->jit);
 }

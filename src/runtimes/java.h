@@ -5,13 +5,13 @@
 #include "runtimes/runtime.h"
 
 struct java {
-    // The recorder's thread fills the layout, and then sets `reading`.
+    // The recorder's thread fills the first two, and then sets `reading`.
     struct hotspot_layout layout;
+    bool lacks_counters;
     _Atomic(enum hotspot_reading) reading;
 
     // From the follower.
     _Atomic uint64_t unloaded_classes;
-    atomic_bool has_all_places;
 
     // The recorder's.
     struct java_visitor *visitor;
@@ -21,5 +21,7 @@ struct java {
 // Its allowance does not run out.
 struct hotspot_memory java_memory(const uint32_t *pid);
 
-// The row's `follow`: asks for exact lines where wick may, and puts pauses on the timeline.
+// Once the layout is known. Asks for exact lines where wick may, and returns whether there will be any.
+bool java_settle_flags(struct runtime_process *process);
+// The row's `follow`, which puts pauses on the timeline.
 void java_follow(struct runtime_process *process);

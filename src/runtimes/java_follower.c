@@ -1,11 +1,10 @@
 // The thread that watches a Java process's collectors.
 #include "os/clock.h"
+#include "os/machine.h"
 #include "runtimes/hotspot_counters.h"
 #include "runtimes/java.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 // Readings are far closer than a collector's pauses have lately been, within these bounds.
 #define SHORTEST_INTERVAL (500 * MICROSECOND)
@@ -14,7 +13,7 @@
 #define LONGEST_WAIT_FOR_START (200 * MILLISECOND)
 #define LONGEST_RUN (INT64_C(1) << 60)
 
-enum { WORD = 8, MOST_FLAGS = 4096, ORIGIN_MASK = 15, READINGS_BETWEEN_PAUSES = 16 };
+enum { WORD = 8, READINGS_BETWEEN_PAUSES = 16 };
 
 struct follower {
     struct runtime_process *process;
@@ -32,47 +31,6 @@ static bool wait_for_start(const struct runtime_process *process)
 {
     int64_t now = clock_now(), pause = MAX((now - process->time) / 16, MILLISECOND);
     return runtime_wait(process, -1, 0, now + MIN(pause, LONGEST_WAIT_FOR_START)) != RUNTIME_STOP;
-}
-
-// The address of a boolean flag's value, or 0.
-static uint64_t find_flag(struct follower *follower, const char *name, bool *is_default)
-{
-    const struct hotspot_layout *layout = follower->layout;
-    struct hotspot_memory *memory = &follower->memory;
-    size_t count = MIN(hotspot_fetch(memory, 0, layout->statics.flag_count), MOST_FLAGS);
-    AUTO_FREE uint8_t *table = NEW_ARRAY(uint8_t, count * layout->sizes.flag + 1);
-    if (!hotspot_read(memory, hotspot_fetch(memory, 0, layout->statics.flags), table,
-                      count * layout->sizes.flag))
-        return 0;
-    for (size_t i = 0; i < count; i++) {
-        struct bytes flag = {table + i * layout->sizes.flag, layout->sizes.flag};
-        char found[32];
-        hotspot_read_text(memory, hotspot_get(flag, layout->flag.name), found, sizeof found);
-        *is_default = !(hotspot_get(flag, layout->flag.origin) & ORIGIN_MASK);
-        if (strcmp(found, name) == 0)
-            return hotspot_get(flag, layout->flag.address);
-    }
-    return 0;
-}
-
-// With this flag the compilers record where every instruction came from, and their code stays the same. Java
-// announces options that come from the environment, so it is set in the machine's memory. The file is opened
-// first, since it then stays that of this program even if the process starts another.
-static const char *ask_for_all_places(struct follower *follower)
-{
-    const struct runtime_process *process = follower->process;
-    struct java *java = process->state;
-    AUTO_FREE char *path = text_format("/proc/%u/mem", process->pid);
-    int fd = process->request->is_launch ? open(path, O_WRONLY | O_CLOEXEC) : -1;
-    bool is_default = false;
-    uint64_t flag = find_flag(follower, "DebugNonSafepoints", &is_default);
-    bool was_set = flag && hotspot_read_number(&follower->memory, flag, 1);
-    bool is_set_now =
-        flag && !was_set && is_default && fd >= 0 && pwrite(fd, &(bool){true}, 1, (off_t)flag) == 1;
-    if (fd >= 0)
-        close(fd);
-    java->has_all_places = was_set || is_set_now;
-    return is_set_now ? "; wick turned on DebugNonSafepoints" : "";
 }
 
 // The machine's clock is wick's less the time of its start, unless it is in a time namespace. The date of its
@@ -193,23 +151,12 @@ static void watch_pauses(struct follower *follower)
 void java_follow(struct runtime_process *process)
 {
     struct java *java = process->state;
+    machine_make_thread_prompt();
     while (java->reading == HOTSPOT_NOT_YET && wait_for_start(process))
         continue;
-    if (java->reading != HOTSPOT_KNOWN)
+    if (java->reading != HOTSPOT_KNOWN || java->lacks_counters)
         return;
     struct follower follower = {process, &java->layout, .memory = java_memory(&process->pid)};
-    runtime_describe(process, "%s, methods and pauses read from its memory%s", java->layout.release,
-                     ask_for_all_places(&follower));
-    bool is_default;
-    uint64_t has_counters = find_flag(&follower, "UsePerfData", &is_default);
-    uint8_t value;
-    if (has_counters && hotspot_read(&follower.memory, has_counters, &value, 1) && !value) {
-        timeline_note(
-            process->timeline,
-            "Java's GC pauses are not on the timeline, since it runs with -XX:-UsePerfData. "
-            "-XX:+PerfDisableSharedMem leaves no file either, and keeps the counters that wick reads.");
-        return;
-    }
     while (!hotspot_counters_find(&follower.counters, follower.layout, &follower.memory))
         if (!wait_for_start(process))
             return;

@@ -17,7 +17,7 @@ from harness import share
 JAVA = os.environ.get("WICK_TEST_JAVA", "java")
 SOURCE = harness.PROGRAMS / "Truth.java"
 FLAGS = "-Xmx32m", "-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Truth::interpreted"
-SCENES = "inlined", "interpreted", "lambda", "jni", "deep", "calls", "deoptimised", "garbage", "twins"
+SCENES = "inlined", "garbage", "twins", "interpreted", "lambda", "jni", "deep", "calls", "deoptimised"
 TO_MAIN = "Truth.main", "Truth.play"
 
 

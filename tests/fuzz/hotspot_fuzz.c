@@ -7,8 +7,8 @@
 static void add_tables(struct hotspot_layout *layout)
 {
     uint64_t entry = fake_take(80);
-    const uint64_t columns[] = {fake_text("CodeCache"), fake_text("_heaps"), fake_text("int"), 8,
-                                FAKE_STATICS};
+    const uint64_t columns[] = {fake_text("StubRoutines"), fake_text("_call_stub_return_address"),
+                                fake_text("int"), 8, FAKE_STATICS};
     memcpy(fake.memory + entry, columns, sizeof columns);
     const uint64_t values[] = {entry, 40, 0, 8, 16, 24, 32, entry, 40, 0, 24, 0, 0};
     for (size_t i = 0; i < COUNT_OF(values); i++)
@@ -33,6 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fake_set(fake_compile(i + 1, 0, 0, 0), fake.vm.layout.blob.name, fake_text(stubs[i]));
     struct unwind_state state = fake_stack(blob, method);
     add_tables(&fake.vm.layout);
+    fake_set(0, fake.vm.layout.statics.call_stub_return, FAKE_HEAP + 3 * FAKE_SLOT + FAKE_RETURN);
     uint64_t registers[CFI_REGISTER_COUNT];
     for (size_t i = 0; i < COUNT_OF(registers); i++)
         registers[i] = i % 3 ? state.sp + FAKE_FRAME : method;

@@ -80,6 +80,7 @@ static void doubts_code_that_was_replaced_about_the_samples_time(void **unused)
     struct unwind_state state = start(25);
     expect(state, 0, WHOLE);
     replace_code();
+    fake_word(FAKE_COLLECTIONS, 1);
     fake.now += 10 * MILLISECOND;
     expect(state, 5 * MILLISECOND, UNKNOWN);
     fake.now += 10 * MILLISECOND;
