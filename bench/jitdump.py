@@ -65,6 +65,4 @@ def measure(session: Session) -> None:
     whole = percent(stacks["wick"], is_whole)
     table.row("whole stacks, %", {"wick": whole}, [whole >= LEAST_SHARE])
     added = {name: figure - bare for name, figure in seconds.items()}
-    table.row(
-        f"seconds added to {bare:.1f} for named stacks", added, [added["wick"] <= added["perf inject"] / 2]
-    )
+    table.row(f"seconds added to {bare:.1f}", added, [added["wick"] <= added["perf inject"] / 2])

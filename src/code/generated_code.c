@@ -1,6 +1,7 @@
 #include "code/generated_code.h"
 
 #include "code/routine_reader.h"
+#include "ingest/jit_sites.h"
 #include "profile/code.h"
 
 static int by_offset(const void *left, const void *right)

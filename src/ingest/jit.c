@@ -97,8 +97,10 @@ void jit_news_apply(const struct jit_news *news, struct jit_history *history)
 
 static void post_change(struct jit_process *process, struct jit_news news)
 {
-    bool is_live_change = news.entry.earliest != JIT_ALWAYS && !process->hub->is_replay;
+    bool is_live_change = news.entry.earliest != JIT_ALWAYS && !process->hub->is_replay &&
+                          process->unread_count < JIT_MOST_RECENT_CHANGES;
     if ((process->has_rules || is_live_change) && !process->has_ended) {
+        process->unread_count++;
         jit_code_share(news.entry.code);
         jit_post(&process->for_walking, NULL, news);
     }

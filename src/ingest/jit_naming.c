@@ -2,10 +2,10 @@
 // piece of code that is seen gets a stretch of offsets to itself, as if all were laid out in one file.
 #include "ingest/jit_naming.h"
 
+#include "ingest/jit_sites.h"
 #include "ingest/jit_state.h"
 #include "os/clock.h"
 #include "profile/builder.h"
-#include "symbol/sites.h"
 
 #define REVIEW_INTERVAL SECOND
 #define LAST_NEWS_DELAY (2 * SECOND) // after a process has ended
@@ -13,7 +13,7 @@
 #define MOST_ROUTINE_BYTES (256 * MIB)
 // Addresses that have no name yet are laid out in regions, with a margin for the code that they lie in.
 #define REGION_SIZE (16 * MIB)
-enum { ALIGNMENT = 256, MOST_NOTES = 12, LONGEST_RIVAL_NAME = 200 };
+enum { ALIGNMENT = 256, MOST_NOTES = 12 };
 
 struct placement {
     const struct jit_code *code; // NULL for a region
@@ -121,20 +121,6 @@ bool jit_naming_knows(const struct jit_naming *naming, int64_t time)
     return true;
 }
 
-static module_id add_module(struct profile *profile, const char *path)
-{
-    path = path && *path ? path : JIT_UNNAMED;
-    const char *slash = strrchr(path, '/');
-    struct module row = {.name = profile_add_text(profile, slash ? slash + 1 : path), .kind = CODE_JIT};
-    row.path = profile_add_text(profile, path);
-    return profile_add_module(profile, row);
-}
-
-module_id jit_module_row(struct profile *profile, const struct jit_code *code)
-{
-    return add_module(profile, code ? code->module : NULL);
-}
-
 static void keep_routine(struct jit_naming *naming, const struct jit_process *process,
                          const struct jit_entry *entry, uint64_t offset)
 {
@@ -211,52 +197,6 @@ static uint64_t offset_of(struct jit_naming *naming, struct jit_process *process
     return placement->offset + (address - start);
 }
 
-static site_id add_plain_site(struct profile *profile, const char *name)
-{
-    struct symbol_place place = {.function = name};
-    return sites_add(profile, jit_module_row(profile, NULL), (struct symbol_answer){&place, 1, 0});
-}
-
-static site_id add_doubt(struct jit_naming *naming, struct profile *profile, struct jit_answer answer)
-{
-    jit_reader_open(&naming->reader, answer.entry->code);
-    AUTO_FREE char *one = text_copy(naming->reader.own.function);
-    jit_reader_open(&naming->reader, answer.rival->code);
-    const char *other = naming->reader.own.function;
-    bool is_ordered = strcmp(one, other) < 0;
-    AUTO_FREE char *name = text_format("[%.*s or %.*s]", LONGEST_RIVAL_NAME, is_ordered ? one : other,
-                                       LONGEST_RIVAL_NAME, is_ordered ? other : one);
-    profile_add_note(profile, "Some generated code was replaced at a time that is not known exactly. Frames "
-                              "that may be of either are named like [f or g], or [replaced code].");
-    return add_plain_site(profile, answer.has_more_rivals ? "[replaced code]" : name);
-}
-
-static site_id add_site(struct jit_naming *naming, struct profile *profile, const struct jit_process *process,
-                        struct jit_answer answer, uint64_t address)
-{
-    const char *rest = process->rest_name;
-    if (!answer.entry)
-        return add_plain_site(profile, rest ? rest : JIT_UNNAMED);
-    if (answer.rival)
-        return add_doubt(naming, profile, answer);
-    jit_reader_open(&naming->reader, answer.entry->code);
-    const struct jit_code *code = answer.entry->code;
-    struct symbol_answer found = jit_reader_find(&naming->reader, address - answer.entry->start);
-    // A raw name's file is part of the name, whatever file its lines are in.
-    const char *own_module = code->is_raw && !code->module ? naming->reader.own.file : code->module;
-    site_id site = 0;
-    for (const struct symbol_place *place = found.places + found.count; place-- > found.places;) {
-        bool is_by_file = process->has_file_modules && !code->is_raw && place->file;
-        module_id module = add_module(profile, is_by_file ? place->file : own_module);
-        struct function function = {profile_add_text(profile, place->function), module, CODE_JIT};
-        function_id id = function.name ? profile_add_function(profile, function)
-                                       : profile_add_nameless(profile, module, address);
-        site = profile_add_site(
-            profile, (struct site){id, profile_add_text(profile, place->file), place->line, site, site != 0});
-    }
-    return site;
-}
-
 // A label is taken for code of its own, which has always been there. `room` holds that.
 static struct jit_answer ask(const struct jit_process *process, uint64_t address, int64_t first, int64_t last,
                              struct jit_entry *room)
@@ -287,7 +227,7 @@ static void name_spot(struct jit_naming *naming, struct profile *profile, struct
     spot->from = answer.from;
     spot->until = answer.until;
     spot->renumberings = naming->renumberings;
-    struct frame frame = {.site = add_site(naming, profile, process, answer, spot->address)};
+    struct frame frame = {.site = jit_add_site(&naming->reader, profile, process, answer, spot->address)};
     spot->use = 0;
     // Later news changes neither a label nor a doubt, so they need no place.
     if (!answer.rival && answer.entry != &room) {
@@ -377,7 +317,7 @@ static void review(struct jit_naming *naming, struct profile *profile, struct ji
         use->is_in_doubt = answer.rival;
         struct frame frame = {use->offset, jit_module_row(profile, use->placed), 0};
         frame_id id = profile_add_frame(profile, frame);
-        frame.site = add_site(naming, profile, process, answer, use->address);
+        frame.site = jit_add_site(&naming->reader, profile, process, answer, use->address);
         if (profile->frames.items[id].site != frame.site)
             VECTOR_PUSH(&naming->renamed, id);
         profile->frames.items[id].site = frame.site;

@@ -37,6 +37,4 @@ frame_id jit_naming_frame(struct jit_naming *naming, struct profile *profile, st
 void jit_naming_attend(struct jit_naming *naming, struct profile *profile, const struct batch *batch);
 // Renames frames by all the news so far.
 void jit_naming_review(struct jit_naming *naming, struct profile *profile);
-// The profile's row for the module of `code`, which may be NULL.
-module_id jit_module_row(struct profile *profile, const struct jit_code *code);
 void jit_naming_free(struct jit_naming *naming);

@@ -61,7 +61,8 @@ struct jit_hub {
     uint32_t process_count;
 };
 
-enum { JIT_MOST_VISITORS = 4 };
+// Without unwind data, the walker needs only the latest news, to tell that code has just been replaced.
+enum { JIT_MOST_VISITORS = 4, JIT_MOST_RECENT_CHANGES = 1 << 15 };
 
 struct jit_process {
     struct code_module module; // first, so that a location's pointer is also this one
@@ -76,7 +77,7 @@ struct jit_process {
     int64_t start_time; // of its program, or 0 if that is before the recording
 
     atomic_bool has_ended, ignores_files, has_rules, has_file_modules;
-    atomic_uint label_count, visitor_count, change_count;
+    atomic_uint label_count, visitor_count, change_count, unread_count;
     _Atomic(const char *) rest_name;
     _Atomic(struct jit_visitor *) visitors[JIT_MOST_VISITORS];
     jit_mailbox for_walking;

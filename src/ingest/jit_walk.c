@@ -231,12 +231,38 @@ static enum unwind_end step_in_generated(struct code_view *view, struct unwind_s
     return try_frame_pointer(view, caller);
 }
 
+static bool is_in_generated(const struct unwind_walk *walk, uint64_t return_address)
+{
+    const struct unwind_mapping *mapping = unwind_space_find(walk->space, return_address - 1);
+    return mapping && is_generated(mapping->module);
+}
+
+// A runtime's assembly has no tables either, and may juggle its return address, which misleads the tracer.
+static enum unwind_end step_in_native(struct code_view *view, struct unwind_state *caller)
+{
+    struct unwind_walk *walk = view->walk;
+    enum unwind_end end = unwind_step(walk, caller);
+    if (end != UNWIND_STEPPED || !caller->is_derived || !caller->made_call ||
+        is_return_address(view, caller->pc))
+        return end;
+    struct unwind_state other;
+    if (walk->state.made_call && trust_frame_pointer(walk, &other) == UNWIND_STEPPED &&
+        is_in_generated(walk, other.pc) && is_return_address(view, other.pc)) {
+        *caller = other;
+        return UNWIND_STEPPED;
+    }
+    return is_in_generated(walk, caller->pc) ? UNWIND_NO_RULE : end;
+}
+
 // A replay's news is all there before it is needed.
 static void read_news(struct jit_process *process)
 {
     for (size_t count = 0; count < MOST_NEWS_IN_A_WALK || process->hub->is_replay; count++) {
         if (!process->unread && !(process->unread = jit_take_news(&process->for_walking)))
             return;
+        if (!process->has_rules && process->rules.entries.count > JIT_MOST_RECENT_CHANGES)
+            jit_history_free(&process->rules);
+        process->unread_count--;
         process->latest_change = MAX(process->latest_change, process->unread->entry.time);
         jit_news_apply(process->unread, &process->rules);
         process->unread = jit_news_free(process->unread);
@@ -274,7 +300,7 @@ static enum unwind_end take_step(struct code_view *view, enum jit_step step, con
     case JIT_LOST:
         return UNWIND_UNKNOWN_CODE;
     default:
-        return frame->module ? unwind_step(view->walk, caller) : step_in_generated(view, caller);
+        return frame->module ? step_in_native(view, caller) : step_in_generated(view, caller);
     }
 }
 
