@@ -23,7 +23,7 @@ uint32_t permission_thread_id(void)
 
 uint32_t permission_count_filters(void)
 {
-    char status[4096];
+    static char status[STATUS_TEXT_SIZE]; // it is read once, on a stack that may be small
     long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return 0;

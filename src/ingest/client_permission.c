@@ -1,4 +1,5 @@
 // Says which programs may make system calls for the recording's sake: a seccomp filter might kill them.
+#include "base/seccomp_status.h"
 #include "ingest/client_state.h"
 #include "os/clock.h"
 #include "os/machine.h"
@@ -12,7 +13,7 @@ enum { MOST_PARENTS = 1 << 12 };
 // Wick itself, or the library as it was loaded, has lived through so many. A container's is among them.
 static bool might_kill(const struct shared_header *header, uint32_t filters)
 {
-    return filters && filters > header->filters_at_load &&
+    return seccomp_filters_have_grown(header->filters_at_load, filters) &&
            filters > process_seccomp_filters((uint32_t)getpid());
 }
 

@@ -67,7 +67,7 @@ static const char *field_of(const char *status, const char *label)
 
 bool process_read_status(uint32_t tid, struct process_status *out)
 {
-    char status[LONGEST_TEXT];
+    char status[STATUS_TEXT_SIZE];
     if (!read_start(tid, "status", status, sizeof status))
         return false;
     char state = *field_of(status, "\nState:\t");
@@ -80,7 +80,7 @@ bool process_read_status(uint32_t tid, struct process_status *out)
 
 uint32_t process_seccomp_filters(uint32_t tid)
 {
-    char status[LONGEST_TEXT];
+    char status[STATUS_TEXT_SIZE];
     read_start(tid, "status", status, sizeof status);
     return seccomp_filters_in(status);
 }
@@ -173,7 +173,7 @@ bool process_is_open_to_us(uint32_t tid)
 bool process_ids_match_proc(void)
 {
     // One id for each namespace from that of /proc down to wick's.
-    char status[LONGEST_TEXT] = "";
+    char status[STATUS_TEXT_SIZE];
     char own[16] = "";
     if (readlink("/proc/self", own, sizeof own - 1) <= 0)
         return false;
@@ -191,7 +191,7 @@ bool process_sees_every_task(void)
 
 uint32_t process_inner_id(uint32_t tid)
 {
-    char status[LONGEST_TEXT] = "";
+    char status[STATUS_TEXT_SIZE];
     read_start(tid, "status", status, sizeof status);
     const char *ids = field_of(status, "\nNSpid:\t"), *last = memrchr(ids, '\t', strcspn(ids, "\n"));
     return (uint32_t)strtoul(last ? last : ids, NULL, 10);

@@ -84,7 +84,7 @@ static uint64_t next_field(const char **rest, const char *label, int base)
 
 bool task_read_status(uint32_t tid, struct task_files *files, struct task_status *out)
 {
-    char text[16 * KIB]; // the lists of groups and CPUs can be long
+    char text[STATUS_TEXT_SIZE];
     const char *rest = text;
     if (!read_known(tid, files, FILE_STATUS, text, sizeof text))
         return false;
@@ -98,8 +98,8 @@ bool task_read_status(uint32_t tid, struct task_files *files, struct task_status
     out->blocked = next_field(&rest, "\nSigBlk:", 16);
     out->ignored = next_field(&rest, "\nSigIgn:", 16);
     out->caught = next_field(&rest, "\nSigCgt:", 16);
-    out->gains_no_privileges = next_field(&rest, "\nNoNewPrivs:", 10);
     out->seccomp_filters = seccomp_filters_in(rest);
+    out->gains_no_privileges = next_field(&rest, "\nNoNewPrivs:", 10);
     out->departures = next_field(&rest, "\nvoluntary_ctxt_switches:", 10);
     out->preemptions = next_field(&rest, "\nnonvoluntary_ctxt_switches:", 10);
     out->departures += out->preemptions;

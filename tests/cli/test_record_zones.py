@@ -257,6 +257,13 @@ class Perf(EveryRecorder, TestCase):
             self.assertRegex(profile.said, "sandboxed.*seccomp.*--zones-in-sandbox")
             self.assertNotRegex(profile.said, "overwrote|no ring")
 
+    @recording.needs_root
+    def test_a_filter_is_seen_in_a_user_with_a_thousand_groups(self):
+        result = self.wick(
+            *self.words, "--", self.sandboxed(), "kz", extra_groups=range(10**9, 10**9 + 1000)
+        )
+        self.assertRegex(result.stderr, "sandboxed.*seccomp")
+
     def test_a_filter_from_before_the_start_or_one_that_is_vouched_for_costs_nothing(self):
         for steps, options in ("hxztfz", []), ("hztfz", ["--zones-in-sandbox"]):
             self.assertEqual(self.profile(self.sandboxed(), steps, options=options).counts(), {"work": 3})

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/index.h"
+#include "base/seccomp_status.h"
 
 #include <errno.h>
 #include <setjmp.h>
@@ -176,6 +177,18 @@ static void error_gathers_context_and_keeps_its_cause(void **state)
     assert_null(error_hint(error_wrap(NULL, "context"), "hint"));
 }
 
+static void a_new_filter_shows_also_where_the_kernel_does_not_count_them(void **state)
+{
+    uint32_t none = seccomp_filters_in("\nNoNewPrivs:\t1\nSeccomp:\t0\n");
+    uint32_t containers = seccomp_filters_in("\nNoNewPrivs:\t0\nSeccomp:\t2\n");
+    uint32_t own = seccomp_filters_in("\nNoNewPrivs:\t1\nSeccomp:\t2\n");
+    assert_true(seccomp_filters_have_grown(none, containers) && seccomp_filters_have_grown(containers, own));
+    assert_false(seccomp_filters_have_grown(none, none) || seccomp_filters_have_grown(own, own));
+    assert_false(seccomp_filters_have_grown(1, own)); // as an older library counts
+    assert_true(seccomp_filters_have_grown(1, seccomp_filters_in("\nSeccomp:\t2\nSeccomp_filters:\t2\n")));
+    assert_true(seccomp_filters_have_grown(1, seccomp_filters_in("\nSeccomp:\t1\n")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +203,7 @@ int main(void)
         cmocka_unit_test(cursor_text_needs_its_terminator),
         cmocka_unit_test(leb128_survives_a_round_trip_at_every_width),
         cmocka_unit_test(error_gathers_context_and_keeps_its_cause),
+        cmocka_unit_test(a_new_filter_shows_also_where_the_kernel_does_not_count_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
