@@ -26,7 +26,7 @@ struct error *perf_refusal(int code)
                           "kernel.perf_event_paranoid (%" PRId64 ") allows it, so a security module such as "
                           "SELinux forbids it, or the program is not yours to watch. Run wick with sudo.",
                           paranoia);
-    return error_hint(error, "wick needs Linux 4.3 or later, built with CONFIG_PERF_EVENTS.");
+    return error_hint(error, "wick needs Linux 5.4 or later, built with CONFIG_PERF_EVENTS.");
 }
 
 struct error *perf_wide_refusal(int code, uint32_t cpu, const char *cgroup)

@@ -2,6 +2,7 @@
 
 #include "os/bpf/layout.h"
 #include "os/clock.h"
+#include "os/machine.h"
 #include "os/process_list.h"
 #include "profile/builder.h"
 #include "record/counter_description.h"
@@ -92,9 +93,16 @@ static enum perf_scope scope_of(const struct record_target *target)
                                             : PERF_FROM_NOW;
 }
 
+// The kernel lowers its limit by itself where sampling is slow, as in some virtual machines. It enforces the
+// limit tick by tick, and so also pauses an event that only comes near it.
+static int64_t usual_rate(void)
+{
+    return MIN(MAX(machine_setting("perf_event_max_sample_rate", INT64_MAX) / 2, 1), DEFAULT_RATE);
+}
+
 static int64_t period_of(const struct sampler_request *request)
 {
-    return period_of_rate(request->rate ? request->rate : DEFAULT_RATE);
+    return period_of_rate(request->rate ? request->rate : usual_rate());
 }
 
 // Takes `bpf`, which may be empty.

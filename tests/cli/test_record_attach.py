@@ -247,6 +247,18 @@ class Refusals(attaching.TestCase):
         self.assertIn("CPU 65000 is offline or does not exist", self.refusal("-C", "65000", "--", "true"))
 
     @recording.needs_root
+    def test_the_usual_rate_yields_to_a_limit_that_the_kernel_has_lowered(self):
+        self.need("unshare", "--mount", "true")
+        messages = self.script(
+            """echo 500 > limit; mount --bind limit /proc/sys/kernel/perf_event_max_sample_rate
+            record -F 999 -- true || record -- "$1" brief 0.1""",
+            running(),
+            prefix=("unshare", "--mount"),
+        ).stderr
+        self.assertEqual(messages.count("allows at most 500 samples a second"), 1)
+        self.assertRegex(self.wick("info").stdout, "(?i)rate +250 Hz")
+
+    @recording.needs_root
     def test_yama_is_named_when_it_cuts_deep_stacks(self):
         self.need("unshare", "--mount", "true")
         process = self.start(running(), "deep", 20000)
