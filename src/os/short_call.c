@@ -70,7 +70,7 @@ static bool is_blocking(uint32_t tid, int fd)
     return flags && !(strtoul(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK);
 }
 
-enum file_kind { OTHER, REGULAR, PIPE, STREAM, DATAGRAMS, ENDLESS, TERMINAL, TERMINAL_MASTER };
+enum file_kind { OTHER, REGULAR, PIPE, SOCKET, ENDLESS, TERMINAL, TERMINAL_MASTER };
 
 static enum file_kind kind_of_device(unsigned family, unsigned number)
 {
@@ -93,13 +93,36 @@ static enum file_kind kind_of_file(uint32_t tid, int fd)
         return OTHER;
     if (S_ISCHR(file.stx_mode))
         return kind_of_device(file.stx_rdev_major, file.stx_rdev_minor);
-    if (!S_ISSOCK(file.stx_mode))
-        return S_ISREG(file.stx_mode) || S_ISBLK(file.stx_mode) ? REGULAR
-               : S_ISFIFO(file.stx_mode)                        ? PIPE
-                                                                : OTHER;
+    return S_ISREG(file.stx_mode) || S_ISBLK(file.stx_mode) ? REGULAR
+           : S_ISFIFO(file.stx_mode)                        ? PIPE
+           : S_ISSOCK(file.stx_mode)                        ? SOCKET
+                                                            : OTHER;
+}
+
+static bool is_listed_as_unix_stream(uint32_t tid, const char *socket_path)
+{
+    AUTO_FREE char *path = text_format("/proc/%" PRIu32 "/net/unix", tid);
+    AUTO_FREE char *line = NULL;
+    struct stat socket;
+    FILE *list = stat(socket_path, &socket) == 0 ? fopen(path, "re") : NULL;
+    unsigned long type = 0, inode = 0;
+    for (size_t size = 0; list && inode != socket.st_ino && getline(&line, &size, list) > 0;)
+        // NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers
+        sscanf(line, "%*s %*s %*s %*s %lx %*s %lu", &type, &inode);
+    if (list)
+        fclose(list);
+    return inode && inode == socket.st_ino && type == SOCK_STREAM;
+}
+
+static bool is_stream_socket(uint32_t tid, int fd)
+{
+    AUTO_FREE char *path = text_format("/proc/%" PRIu32 "/fd/%d", tid, fd);
     char protocol[32] = "";
-    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
-    return strstr(protocol, "TCP") || strcmp(protocol, "UNIX-STREAM") == 0 ? STREAM : DATAGRAMS;
+    if (kind_of_file(tid, fd) == SOCKET)
+        getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    // Before Linux 5.15, Unix sockets of every type have one name.
+    return strstr(protocol, "TCP") || strcmp(protocol, "UNIX-STREAM") == 0 ||
+           (strcmp(protocol, "UNIX") == 0 && is_listed_as_unix_stream(tid, path));
 }
 
 // To open a terminal anew could change its control lines, so the process's own descriptor is borrowed.
@@ -138,7 +161,7 @@ static enum rest judge_receiving(uint32_t tid, const struct transfer *transfer, 
         return REST_NONE;
     if (!is_blocking(tid, fd))
         return REST_NONE;
-    if (!(flags & MSG_WAITALL) || kind_of_file(tid, fd) != STREAM)
+    if (!(flags & MSG_WAITALL) || !is_stream_socket(tid, fd))
         return is_one_of_several && !(flags & MSG_WAITFORONE) ? REST_PLANNED : REST_NONE;
     // The kernel has overwritten the size of the room for control data, and more of it could come.
     struct msghdr message = {0};
@@ -174,7 +197,7 @@ static enum rest judge(uint32_t tid, const struct transfer *transfer, const uint
     if (kind == REGULAR || !is_blocking(tid, fd))
         return REST_NONE;
     // A second call would connect again, be acknowledged apart, or have to end a message of the first.
-    return kind == STREAM && (flags & (MSG_FASTOPEN | MSG_ZEROCOPY) || transfer->shape == MESSAGES)
+    return (flags & (MSG_FASTOPEN | MSG_ZEROCOPY) || transfer->shape == MESSAGES) && is_stream_socket(tid, fd)
                ? REST_BEYOND_REACH
                : REST_PLANNED;
 }

@@ -189,6 +189,10 @@ class Harm(TestCase):
                 self.assertGreater(self.stress(scene)["continued"], 0)
                 self.assertGreaterEqual(self.info()["whole_share"], 0.99)
 
+    def test_unix_sockets_are_told_apart_where_the_kernel_names_them_alike(self):
+        for scene in "sockets", "short_calls":
+            self.record(fragile(), scene, 0.4, options=OFTEN, env=recording.mocked("mock_old_sockets.c"))
+
     def test_calls_that_are_short_by_nature_stay_so(self):
         self.assertEqual(self.stress("short_calls", seconds=0.3)["continued"], 0)
 
