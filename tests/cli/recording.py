@@ -22,6 +22,15 @@ def truth():
     return harness.compile_program(harness.shared("workloads/truth.c"))
 
 
+def mocked(source, **settings):
+    """The environment that puts a mock from tests/programs into wick."""
+    return {
+        "LD_PRELOAD": str(harness.compile_program(source, "-shared", "-fPIC")),
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        **{name: str(value) for name, value in settings.items()},
+    }
+
+
 def in_order(frames, *names):
     rest = iter(frames)
     return all(name in rest for name in names)

@@ -164,12 +164,8 @@ class AsRoot(Counting):
     def sampled_on(self, machine, events):
         """For each hardware event's config, its precision and the size of its copy of the stack."""
         root = self.folder / events
-        env = {
-            "WICK_SYSFS": str(machines.write_sysfs(root, machine)),
-            "LD_PRELOAD": str(harness.compile_program("mock_sampling.c", "-shared", "-fPIC")),
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-            "MOCK_LOG": str(root / "log"),
-        }
+        sysfs = machines.write_sysfs(root, machine)
+        env = recording.mocked("mock_sampling.c", WICK_SYSFS=sysfs, MOCK_LOG=root / "log")
         self.record("true", options=["-e", events, "--buffer", "128M", "-C", attaching.CPUS[0]], env=env)
         rows = (map(int, line.split()) for line in (root / "log").read_text().splitlines())
         return {config: (precision, size) for config, precision, size in rows}

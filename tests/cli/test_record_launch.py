@@ -37,6 +37,8 @@ class Command(recording.TestCase):
         self.record("sh", "-c", "exit 3", status=3)
         self.assertIn("3", self.wick("info").stdout.split("status")[1])
         self.record("sh", "-c", "kill -KILL $$", status=137)
+        self.record("sh", "-c", "ulimit -c 0; kill -ABRT $$", status=128 + signal.SIGABRT)
+        self.assertRegex(self.wick("info").stdout, "status.*(134|ABRT|Aborted)")
         self.assertIn("command not found", self.record("no-such-program", status=127).stderr)
         self.assertIn("Permission denied", self.record(self.write("plain", "text"), status=126).stderr)
         self.wick("record", status=125)
@@ -92,6 +94,23 @@ class Command(recording.TestCase):
                 self.assertEqual(self.signals_counted(process), 1)
                 process.stdin.close()
                 self.assertEqual(process.wait(), 7)
+
+    def test_a_second_ctrl_c_leaves_a_profile_that_says_it_is_partial(self):
+        log, hold = self.folder / "log", self.write("hold", "")
+        env = recording.mocked("mock_libdw.c", MOCK_LOG=log, MOCK_HOLD=hold)
+        process = self.start_recording(scenes(), "count_signals", stdin=subprocess.PIPE, env=env)
+        process.stdout.readline()
+        wait_until(log.exists)
+
+        def interrupt():  # two signals that are pending at once count as one
+            process.send_signal(signal.SIGINT)
+            return "is partial: wick was interrupted" in self.wick("info", status=None).stdout
+
+        wait_until(interrupt)
+        self.assertGreater(self.info()["samples"], 0)
+        self.assertRegex(self.wick("report").stdout, r"scenes\+0x")
+        hold.unlink()
+        process.communicate()
 
     def test_ctrl_c_ends_a_script_that_runs_wick(self):
         script = f"for i in 1 2 3; do {harness.WICK} record -- {scenes()} busy 20; done"

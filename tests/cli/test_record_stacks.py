@@ -166,7 +166,9 @@ class Stacks(recording.TestCase):
 
     def test_a_thousand_children(self):
         program = shutil.copy(scenes(), self.folder / "a_name_longer_than_the_kernel_keeps")
-        self.record("sh", "-c", f"for i in $(seq 1000); do {program} busy 0.003; done")
+        script = f"unset LD_PRELOAD; for i in $(seq 1000); do {program} busy 0.003; done"
+        self.record("sh", "-c", script, env=recording.mocked("mock_libdw.c", MOCK_LOG=self.folder / "log"))
+        self.assertLess((self.folder / "log").read_text().count("begun"), 20)  # each binary once
         stacks = self.assert_whole(0.99)
         self.assert_share(stacks, 0.5, program.name, "main", "busy", "spin")
         rows = self.wick_json("report", "--by", "process", "--process", program.name)["rows"]
