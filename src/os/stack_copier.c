@@ -43,13 +43,13 @@ static struct error *explain_refusal(int code)
     struct error *error = error_os(code, "the kernel refuses the bpf recorder's program");
     const char *cause =
         "It needs Linux 5.17 or later, built with CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF.";
-    if (code == ENOMEM || code == E2BIG)
+    if (code == ENOMEM) // E2BIG is an old kernel's answer to a request with fields that it does not know
         cause = "There is no memory for its buffers; a smaller --buffer may fit.";
     else if ((code == EPERM || code == ENOSYS) && machine_has_seccomp_filter())
         cause = "A seccomp filter, such as a container's, forbids the bpf call.";
     else if (code == EPERM)
-        cause =
-            "It needs the machine's own root, not a user namespace's, and a security module may forbid it.";
+        cause = "It needs Linux 5.17 or later, and the machine's own root rather than a user namespace's. "
+                "A security module may forbid it.";
     return error_hint(error, "%s\nWithout --recorder, wick takes the best recorder that works.", cause);
 }
 
