@@ -1,5 +1,7 @@
 #include "binary/frame_tables.h"
 
+#include "binary/go_program.h"
+
 #include <elf.h>
 
 static int by_start(const void *a, const void *b)
@@ -57,6 +59,14 @@ const struct cfi_section *frame_tables_find(struct frame_tables *tables, uint64_
     range->start = MAX(range->start, gap.start);
     range->end = MIN(range->end, gap.end);
     return NULL;
+}
+
+const struct go_table *frame_tables_go(struct frame_tables *tables)
+{
+    if (!tables->has_sought_go && tables->image)
+        tables->go = go_program_table(tables->image);
+    tables->has_sought_go = true;
+    return tables->go.format ? &tables->go : NULL;
 }
 
 void frame_tables_free(struct frame_tables *tables)

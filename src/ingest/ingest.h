@@ -31,6 +31,8 @@ struct raw_sample {
     bool is_lost;                       // there was no room for the stack
     const uint64_t *kernel;             // addresses, innermost first
     size_t kernel_count;
+    const uint64_t *returns; // what the kernel found by following the frame pointer, whether or not it is one
+    size_t return_count;
     const struct raw_chain *chain; // takes the place of registers and stack, unless NULL
     struct bytes python;           // a reading of the thread's Python frames, unless that is among the pieces
 };

@@ -1,4 +1,5 @@
 // From a sample's registers and bytes to a stack in the batch.
+#include "ingest/go_stacks.h"
 #include "ingest/ingest_state.h"
 #include "ingest/jit_state.h"
 #include "ingest/precise_walk.h"
@@ -129,6 +130,8 @@ static struct stack_walk walk_sample(struct ingest *ingest, struct task_process 
     struct stack_walk walk = raw->is_precise
                                  ? precise_walk(&ingest->walker, space, memory, raw->registers)
                                  : stack_walker_walk(&ingest->walker, space, memory, start, raw->registers);
+    if (walk.end == UNWIND_NEEDS_MEMORY)
+        go_stacks_complete(&ingest->walker, space, memory, raw, &ingest->modules.unknown->unwind, &walk);
     // Until exec returns, the registers are still those of the program before.
     if (!process->has_run && raw->kernel_count && (!walk.frames.count || !has_stack(raw)))
         return kernel_only;

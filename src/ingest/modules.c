@@ -24,7 +24,13 @@ static struct bytes code_at(struct unwind_module *module, uint64_t offset)
     return image_bytes_at(code_module_of(module)->image, offset);
 }
 
-static const struct unwind_module_methods image_methods = {.find_frame = find_frame, .code_at = code_at};
+static const struct go_table *go_table(struct unwind_module *module)
+{
+    return frame_tables_go(&code_module_of(module)->tables);
+}
+
+static const struct unwind_module_methods image_methods = {
+    .find_frame = find_frame, .code_at = code_at, .go_table = go_table};
 
 static struct bytes assembly_bytes_at(struct pe_unwind_module *module, uint64_t offset)
 {

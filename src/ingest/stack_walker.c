@@ -12,6 +12,7 @@ const uint8_t ingest_quality_of_end[] = {
     [UNWIND_NO_RULE] = QUALITY_BROKEN_NO_RULE,
     [UNWIND_UNKNOWN_CODE] = QUALITY_BROKEN_UNKNOWN_CODE,
     [UNWIND_BAD_FRAME] = QUALITY_BROKEN_BAD_FRAME,
+    [UNWIND_OTHER_STACK] = QUALITY_CUT_NO_FRAME_POINTER,
 };
 
 void stack_walker_init(struct stack_walker *walker, const struct unwind_cpu *cpu)
@@ -24,6 +25,7 @@ void stack_walker_free(struct stack_walker *walker)
 {
     free(walker->cache);
     VECTOR_FREE(&walker->room);
+    VECTOR_FREE(&walker->longer);
 }
 
 struct stack_walk stack_walker_walk(struct stack_walker *walker, struct unwind_space space,

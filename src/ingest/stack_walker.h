@@ -13,7 +13,7 @@ struct frames {
 struct stack_walker {
     const struct unwind_cpu *cpu;
     struct unwind_cache *cache;
-    VECTOR(struct unwind_frame) room;
+    VECTOR(struct unwind_frame) room, longer; // the second is for a stack that takes several walks
 };
 
 struct stack_walk {

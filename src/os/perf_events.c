@@ -243,11 +243,9 @@ static int open_samples(const struct perf_events *events, struct subject subject
     attributes.sample_stack_user = (uint32_t)events->stack_size;
     attributes.context_switch = is_thread(subject);
     attributes.exclude_idle = !is_thread(subject);
-    if (events->has_kernel) {
-        attributes.exclude_kernel = 0;
-        attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
-        attributes.exclude_callchain_user = 1;
-    }
+    // The user's part of the chain is the only way from the stack of Go's runtime to a goroutine's.
+    attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attributes.exclude_kernel = attributes.exclude_callchain_kernel = !events->has_kernel;
     return open_into(events, attributes, subject, cpu->number, &cpu->samples);
 }
 

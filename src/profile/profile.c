@@ -30,7 +30,7 @@ const struct quality_meaning quality_meanings[QUALITY_COUNT] = {
     [QUALITY_WAIT_TOO_SHORT] = {GRADE_NOT_SAMPLED, "[too short to catch]", NULL},
     [QUALITY_WAIT_NOT_READ] = {GRADE_NOT_SAMPLED, "[stack not read]", NULL},
     [QUALITY_CUT_NO_FRAME_POINTER] = {GRADE_CUT, "[cut]",
-                                      "a blocked thread's link register or frame pointer could not be found"},
+                                      "the link register or frame pointer that leads on could not be found"},
     [QUALITY_CUT_UNINTERPRETED] = {GRADE_CUT, "[cut]",
                                    "their Python functions could not be read before the thread went on"},
 };

@@ -46,15 +46,21 @@ static bool is_double(struct perf_reader *reader, struct perf_cpu *cpu, struct s
     return false;
 }
 
-static void read_kernel_chain(struct cursor *cursor, struct raw_sample *raw)
+// Each part starts with a mark, and the user's then with the thread's own address.
+static void read_chain(struct cursor *cursor, struct raw_sample *raw)
 {
     uint64_t count = cursor_u64(cursor);
-    raw->kernel = (const uint64_t *)(const void *)cursor_take(cursor, count * sizeof *raw->kernel);
-    raw->kernel_count = raw->kernel ? count : 0;
-    if (raw->kernel_count && raw->kernel[0] >= (uint64_t)PERF_CONTEXT_MAX) {
-        raw->kernel++;
-        raw->kernel_count--;
-    }
+    const uint64_t *chain = (const uint64_t *)(const void *)cursor_take(cursor, count * sizeof *chain);
+    if (!chain || !count)
+        return;
+    size_t user = 0;
+    while (user < count && chain[user] != (uint64_t)PERF_CONTEXT_USER)
+        user++;
+    size_t first = user && chain[0] >= (uint64_t)PERF_CONTEXT_MAX;
+    raw->kernel = chain + first;
+    raw->kernel_count = user - first;
+    raw->return_count = count - MIN(user + 2, count);
+    raw->returns = chain + count - raw->return_count;
 }
 
 static void read_user_side(const struct perf_reader *reader, struct cursor *cursor, uint64_t *registers,
@@ -79,7 +85,7 @@ static void read_trace(struct perf_reader *reader, uint32_t type, struct cursor 
     struct trace_record record = {
         .sample.origin = stamp.origin, .event = stamp.watch, .own_event = stamp.timer};
     uint64_t registers[CFI_REGISTER_COUNT] = {0};
-    read_kernel_chain(cursor, &record.sample);
+    read_chain(cursor, &record.sample);
     record.fields.size = cursor_u32(cursor);
     record.fields.data = cursor_take(cursor, record.fields.size);
     read_user_side(reader, cursor, registers, &record.sample);
@@ -103,7 +109,7 @@ static void read_counter(struct perf_reader *reader, const struct perf_event_hea
     struct raw_sample raw = {.origin = stamp.origin};
     uint64_t period = source->counter->tells_period ? cursor_u64(cursor) : 0;
     if (source->counter->has_kernel)
-        read_kernel_chain(cursor, &raw);
+        read_chain(cursor, &raw);
     raw.is_precise = header->misc & PERF_RECORD_MISC_EXACT_IP &&
                      (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
     if (raw.is_precise) // the chain is that of the interrupt, which came later
@@ -119,8 +125,7 @@ static void read_sample(struct perf_reader *reader, struct cursor *cursor, struc
                         const struct source *source)
 {
     struct raw_sample raw = {.origin = stamp.origin};
-    if (reader->events->has_kernel)
-        read_kernel_chain(cursor, &raw);
+    read_chain(cursor, &raw);
     uint64_t registers[CFI_REGISTER_COUNT] = {0};
     read_user_side(reader, cursor, registers, &raw);
     if (cursor->failed)

@@ -189,10 +189,19 @@ static const struct range *find_label(struct symbol_table *table, uint64_t addre
     return is_jump_target && entry && entry->start == frame.start ? entry : label;
 }
 
+static bool find_in_go(struct symbol_table *table, uint64_t address, struct go_function *function)
+{
+    const struct go_table *go = frame_tables_go(table->frames);
+    return go && go_table_find(go, address, function) && *function->name;
+}
+
 const char *symbol_table_find(struct symbol_table *table, uint64_t address, const char *favourite)
 {
     if (table->managed)
         return managed_methods_name(table->managed, (uint32_t)address);
+    struct go_function go;
+    if (find_in_go(table, address, &go))
+        return go.name;
     const struct range *range = range_table_find(&table->functions, address);
     if (!range)
         range = find_label(table, address);
@@ -246,6 +255,12 @@ void symbol_table_bounds(struct symbol_table *table, uint64_t address, uint64_t 
     if (function) {
         *start = function->start;
         *end = function->end;
+        return;
+    }
+    struct go_function go;
+    if (find_in_go(table, address, &go)) {
+        *start = go.start;
+        *end = go_table_code_end(frame_tables_go(table->frames), &go);
         return;
     }
     struct cfi_range frame = {.end = UINT64_MAX};
@@ -360,7 +375,8 @@ const char *symbol_table_name(struct symbol_table *table, const char *symbol)
     const char *name = text_cache_find(&table->names, symbol);
     if (name)
         return name;
-    if (may_be_go_name(symbol, strlen(symbol)) && image_section(table->image, ".go.buildinfo").bytes.size)
+    if (may_be_go_name(symbol, strlen(symbol)) &&
+        (frame_tables_go(table->frames) || image_section(table->image, ".go.buildinfo").bytes.size))
         return text_cache_add(&table->names, symbol, arena_text(&table->texts, symbol, strlen(symbol)));
     return text_cache_add(&table->names, symbol, demangle(public_symbol(table, symbol), &table->texts));
 }

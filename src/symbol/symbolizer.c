@@ -1,8 +1,10 @@
 #include "symbol/symbolizer.h"
 
 #include "binary/compression.h"
+#include "binary/go_program.h"
 #include "symbol/debug_info.h"
 #include "symbol/demangle.h"
+#include "symbol/go_places.h"
 #include "symbol/kernel_lookup.h"
 #include "symbol/kernel_symbols.h"
 #include "symbol/routines.h"
@@ -75,6 +77,11 @@ static void load(struct symbolizer *symbolizer)
     symbolizer->symbols = symbol_table_create(image, symbolizer->debug_file, &symbolizer->frames);
     symbolizer->stubs = stubs_create(image, symbolizer->symbols);
     symbolizer->variants = (struct variants){.image = image, .symbols = symbolizer->symbols};
+    if (!frame_tables_go(&symbolizer->frames) && image_is_go(image) && image_has_code(image))
+        debug_search_note(&symbolizer->search,
+                          "%s is a Go program whose table of functions wick cannot read, so it is treated as "
+                          "native code. wick reads those of 64-bit programs from Go 1.16 to 1.26.",
+                          image_path(image));
 }
 
 struct routines *symbolizer_routines(struct symbolizer *symbolizer)
@@ -112,6 +119,9 @@ static uint64_t find_in_image(struct symbolizer *symbolizer, uint64_t address)
         VECTOR_PUSH(&symbolizer->places, (struct symbol_place){.function = stub});
         return start;
     }
+    const struct go_table *go = frame_tables_go(&symbolizer->frames);
+    if (go && go_places_find(symbolizer->image, go, address, &symbolizer->places))
+        return 0;
     find_in_debug_info(symbolizer, address);
     if (!symbolizer->places.count)
         VECTOR_PUSH(&symbolizer->places, (struct symbol_place){0});

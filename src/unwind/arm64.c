@@ -1,5 +1,7 @@
 #include "unwind/arm64.h"
 
+#include "unwind/go_frames.h"
+
 enum { ELF_MACHINE_ARM64 = 183, CALL_SIGRETURN = 139, LONGEST_THREAD_START = 8 };
 #define LARGEST_FUNCTION (256 * KIB)
 
@@ -159,6 +161,23 @@ static bool measure_frame(struct unwind_module *module, const struct cfi_range *
     return varies || depth >= 0;
 }
 
+// Go keeps the link register at the bottom of a frame, and the frame pointer below that, where no copy of the
+// stack has it. So a walk ends where the runtime has changed stacks, or has pushed a frame of its own making.
+static enum unwind_source go_row(const struct unwind_gap *gap, const struct go_place *place,
+                                 struct cfi_row *row)
+{
+    (void)gap;
+    if (place->role != GO_PLAIN && place->role != GO_STARTS_THREAD)
+        return ROW_LEFT_BEHIND;
+    int64_t size = place->frame_size;
+    row->frame =
+        (struct cfi_rule){.kind = CFI_IS_REGISTER, .source = unwind_arm64.stack_pointer, .offset = size};
+    row->return_column = unwind_arm64.link_register;
+    row->registers[row->return_column] =
+        (struct cfi_rule){.kind = size ? CFI_AT_OFFSET : CFI_SAME, .offset = -size};
+    return ROW_DESCRIBED;
+}
+
 const struct unwind_cpu unwind_arm64 = {
     .elf_machine = ELF_MACHINE_ARM64,
     .stack_pointer = ARM64_SP,
@@ -171,6 +190,7 @@ const struct unwind_cpu unwind_arm64 = {
     .perf_register_count = COUNT_OF(perf_registers),
     .frame_pointer_row = frame_pointer_row,
     .derive_row = derive_row,
+    .go_row = go_row,
     .correct_row = correct_row,
     .follows_clone = follows_clone,
     .call_before = call_before,

@@ -25,6 +25,8 @@ struct unwind_frame_size {
     uint64_t least, slack;
 };
 
+struct go_place;
+
 struct unwind_cpu {
     uint16_t elf_machine;
     // DWARF numbers.
@@ -42,6 +44,9 @@ struct unwind_cpu {
     void (*frame_pointer_row)(struct cfi_row *row);
     // Works out the row from the machine code alone. Returns false if that cannot be done with certainty.
     bool (*derive_row)(const struct unwind_gap *gap, struct cfi_row *row);
+    // Completes the row of Go code, which starts with every register but the two pointers undefined.
+    enum unwind_source (*go_row)(const struct unwind_gap *gap, const struct go_place *place,
+                                 struct cfi_row *row);
     // Mends a described row where the machine code proves it wrong. May be NULL.
     void (*correct_row)(const struct unwind_gap *place, struct cfi_row *row);
     // Whether the place lies between the system call that makes a thread and the branch that parts the new

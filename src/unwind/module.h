@@ -5,6 +5,7 @@
 #include "unwind/cfi.h"
 
 struct cfi_row;
+struct go_table;
 struct unwind_gap;
 struct unwind_guide;
 struct unwind_module;
@@ -17,6 +18,10 @@ enum unwind_source {
     ROW_LEAF,    // the same, for code that by convention also keeps its caller's registers
     ROW_ENTRY,
     ROW_PLANTED,
+    // These have no row. The function may be on another stack than its caller; see go_frames.h.
+    ROW_SWITCHED,          // its frame pointer leads back
+    ROW_SWITCHED_UNFRAMED, // the frame pointer is still its caller's
+    ROW_LEFT_BEHIND,       // nothing leads back
 };
 
 struct unwind_module_methods {
@@ -27,6 +32,8 @@ struct unwind_module_methods {
     struct bytes (*code_at)(struct unwind_module *module, uint64_t offset);
     // For tables that are not DWARF's, or else NULL. It completes `place`, whose first three are set.
     enum unwind_source (*find_row)(struct unwind_gap *place, struct cfi_row *row);
+    // May be NULL, and gives NULL for a module without Go code.
+    const struct go_table *(*go_table)(struct unwind_module *module);
 };
 
 struct unwind_module {

@@ -256,4 +256,4 @@ static const struct cfi_section *find_no_frame(struct unwind_module *module, uin
     return NULL;
 }
 
-const struct unwind_module_methods pe_unwind_methods = {find_no_frame, code_at, find_row};
+const struct unwind_module_methods pe_unwind_methods = {find_no_frame, code_at, .find_row = find_row};

@@ -1,5 +1,7 @@
 #include "unwind/walker.h"
 
+#include "base/goroutine.h"
+#include "unwind/go_frames.h"
 #include "unwind/guide.h"
 
 #include <string.h>
@@ -80,6 +82,9 @@ static enum unwind_source find_row(const struct unwind_cpu *cpu, const struct un
         return ROW_MISSING;
     if (module->methods->find_row)
         return module->methods->find_row(gap, row);
+    enum unwind_source of_go = go_find_row(cpu, gap, row);
+    if (of_go != ROW_MISSING)
+        return of_go;
     struct cfi_range range;
     const struct cfi_section *section = module->methods->find_frame(module, frame->offset, &range);
     if (gap->made_call && range.end == next && is_planted(cpu, module, next))
@@ -142,6 +147,10 @@ make_rule(struct unwind_walk *walk, const struct unwind_frame *frame, bool made_
     enum unwind_source source = find_row(walk->cpu, frame, frame->offset + made_call, &row, &gap);
     if (source == ROW_PLANTED)
         return (struct unwind_rule){.kind = RULE_PLANTED};
+    if (source >= ROW_SWITCHED)
+        return (struct unwind_rule){.kind = source == ROW_SWITCHED      ? RULE_SWITCHED
+                                            : source == ROW_LEFT_BEHIND ? RULE_LEFT_BEHIND
+                                                                        : RULE_SWITCHED_UNFRAMED};
     if (source == ROW_MISSING || source == ROW_ENTRY)
         return (struct unwind_rule){.kind = source == ROW_ENTRY ? RULE_FIRST_FRAME : RULE_NONE};
     struct unwind_rule rule = shorten(walk->cpu, &row);
@@ -483,11 +492,46 @@ static bool step_to_first_frame(struct unwind_walk *walk, struct unwind_state *c
     return false;
 }
 
+// The place is saved by the time that the frame has made a call.
+static enum unwind_end step_to_goroutine(struct unwind_walk *walk, struct unwind_state *caller)
+{
+    caller->made_call = true;
+    return walk->state.made_call && read_word(walk, GOROUTINE_PLACE_ADDRESS, &caller->sp) &&
+                   read_word(walk, GOROUTINE_PLACE_ADDRESS + WORD, &caller->pc)
+               ? STEPPED
+               : UNWIND_OTHER_STACK;
+}
+
+// The frame's `sp` becomes its place on the other stack, which tells one such call from another.
+static enum unwind_end step_to_other_stack(struct unwind_walk *walk, struct unwind_rule rule,
+                                           struct unwind_state *caller)
+{
+    struct unwind_state *state = &walk->state;
+    struct unwind_frame *own = &walk->frames[walk->count - 1];
+    if (rule.kind == RULE_LEFT_BEHIND)
+        return go_is_scheduling(walk->frames, walk->count) ? UNWIND_WHOLE : step_to_goroutine(walk, caller);
+    if (!state->fp)
+        return UNWIND_OTHER_STACK;
+    state->sp = own->sp = state->fp;
+    if (rule.kind == RULE_SWITCHED)
+        return step_by_rule(walk, (struct unwind_rule){2 * WORD, 1, -1, RULE_FROM_FP, true}, false, caller);
+    uint64_t outer_fp, return_address, called = 0;
+    if (go_find_switcher_by_closure(walk->frames, walk->count, state->fp, caller))
+        return STEPPED;
+    if (!read_word(walk, state->fp, &outer_fp) || !read_word(walk, state->fp + WORD, &return_address))
+        return UNWIND_NEEDS_MEMORY;
+    bool is_found = call_before(walk, return_address, &called) == UNWIND_DIRECT_CALL &&
+                    go_find_switcher_at(own, called, state->fp, caller);
+    return is_found ? STEPPED : UNWIND_OTHER_STACK;
+}
+
 static __attribute__((noinline)) enum unwind_end
 step_slowly(struct unwind_walk *walk, struct unwind_rule rule, struct unwind_state *caller)
 {
     if (rule.kind == RULE_IN_LINK_REGISTER)
         return step_by_link_register(walk, rule, caller);
+    if (rule.kind >= RULE_SWITCHED)
+        return step_to_other_stack(walk, rule, caller);
     walk->frames[walk->count - 1].offset += rule.kind == RULE_PLANTED;
     if (rule.kind == RULE_FIRST_FRAME || rule.kind == RULE_PLANTED)
         return UNWIND_WHOLE;
@@ -573,7 +617,8 @@ static ALWAYS_INLINE enum unwind_end walk_frames(struct unwind_walk *walk, bool 
         if (end != STEPPED)
             return end;
         if (UNLIKELY(!caller.pc) && caller.made_call)
-            return end_at_zero(&caller, has_link);
+            return walk->count > 1 && go_is_code_of(frame) ? UNWIND_BAD_FRAME
+                                                           : end_at_zero(&caller, has_link);
         // Field by field: a wider read of what has just been written would stall the CPU.
         state->pc = caller.pc;
         state->sp = caller.sp;

@@ -13,6 +13,9 @@ enum unwind_rule_kind {
     RULE_GENERAL, // anything else that a row can say: interpreted each time
     RULE_AFTER_CLONE,
     RULE_NONE,
+    RULE_SWITCHED, // these three are as the rows of their names
+    RULE_SWITCHED_UNFRAMED,
+    RULE_LEFT_BEHIND,
 };
 
 // The rule for one address, small enough to keep.
@@ -65,6 +68,7 @@ enum unwind_end {
     UNWIND_NO_RULE,
     UNWIND_UNKNOWN_CODE, // the last frame is in code that is not to be had, or there is no frame at all
     UNWIND_BAD_FRAME,
+    UNWIND_OTHER_STACK, // the last frame's caller is on a stack that nothing leads to
 };
 
 // For a walk of the walker's own thread, whose code and memory are found as they are met.

@@ -1,5 +1,6 @@
 #include "unwind/x86_64.h"
 
+#include "unwind/go_frames.h"
 #include "unwind/x86_64_decode.h"
 
 #include <string.h>
@@ -83,6 +84,7 @@ const struct unwind_cpu unwind_x86_64 = {
     .perf_register_count = COUNT_OF(perf_registers),
     .frame_pointer_row = frame_pointer_row,
     .derive_row = derive_row,
+    .go_row = x86_64_go_row,
     .follows_clone = follows_clone,
     .call_before = call_before,
     .measure_frame = x86_64_measure_frame,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "os/bpf/cpu.h"
+#include "os/bpf/goroutines.h"
 
 enum {
     GO_ON = 0,
@@ -221,13 +222,15 @@ APART int copy_far(struct copy *copy, struct thread *thread, __u64 sp, __u64 top
     return false;
 }
 
-APART int copy_stack(struct copy *copy, struct thread *thread, __u64 sp)
+// `known_top` is 0 for the thread's own stack, or one of which nothing is known.
+APART int copy_stack(struct copy *copy, struct thread *thread, __u64 sp, __u64 known_top)
 {
     if (!copy)
         return 0;
-    __u64 top = find_top(thread, sp), near_end = (sp + COPY_NEAR_SIZE) & -(__u64)COPY_PAGE;
+    __u64 top = known_top ? known_top : find_top(thread, sp),
+          near_end = (sp + COPY_NEAR_SIZE) & -(__u64)COPY_PAGE;
     review_holes(thread);
-    copy->is_own_stack = top != 0;
+    copy->is_own_stack = top != known_top;
     copy->at = sp - RED_ZONE;
     if (copy_range(copy, thread, top && top < near_end ? top : near_end) && top > near_end)
         copy->is_over_budget = !copy_far(copy, thread, sp, top);
@@ -257,6 +260,42 @@ APART __u64 copy_signal_stack(struct copy *copy, struct thread *thread, __u64 sp
         bpf_loop((__u32)most, find_signal_frame, &search, 0) == most)
         return 0;
     return read_word(search.state - SIGNAL_SP_BELOW_STATE);
+}
+
+static __always_inline void copy_goroutine_place(struct copy *copy, __u64 g)
+{
+    const __u32 size = 2 * sizeof(__u64);
+    char *slot = find_slot(&slots, copy, copy->next);
+    struct copy_label *label = find_slot(&labels, copy, copy->next);
+    if (!slot || !label || copy->next >= copy->limit ||
+        bpf_probe_read_user(slot, size, (void *)(g + GO_SAVED_PLACE_AT)))
+        return;
+    label->start = GOROUTINE_PLACE_ADDRESS;
+    label->end = GOROUTINE_PLACE_ADDRESS + size;
+    copy->next++;
+}
+
+// Returns whether the thread is one of Go's. Only C that calls back has frames on the thread's stack while
+// the goroutine's is in use.
+APART int copy_go_stacks(struct copy *copy, struct thread *thread, __u64 sp)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct go_thread go;
+    if (!copy || !thread || !find_go_thread(&go, task))
+        return false;
+    bool is_on_goroutine = go_stack_holds(&go.current, sp);
+    __u64 own_sp = is_on_goroutine ? go.own.saved_sp : sp,
+          current_sp = is_on_goroutine ? sp : go.current.saved_sp;
+    bool has_c = find_thread_data(task, 0);
+    if (has_c || !is_on_goroutine)
+        copy_stack(copy, thread, own_sp, !has_c && go_stack_holds(&go.own, own_sp) ? go.own.high : 0);
+    if (!go_stack_holds(&go.current, current_sp))
+        return true;
+    if (!is_on_goroutine)
+        copy_goroutine_place(copy, go.current.g);
+    thread->too_deep = 0;
+    copy_stack(copy, thread, current_sp, go.current.high);
+    return true;
 }
 
 static __always_inline struct copy begin_copy(const struct copy_ring *ring, __u32 cpu)

@@ -77,8 +77,8 @@ static __always_inline void copy_stacks(struct copy *copy, struct thread *thread
     __u64 limit = copy->limit;
     if (sp - task->sas_ss_sp < task->sas_ss_size)
         sp = copy_signal_stack(copy, thread, sp, task->sas_ss_sp + task->sas_ss_size);
-    if (sp)
-        copy_stack(copy, thread, sp);
+    if (sp && !copy_go_stacks(copy, thread, sp))
+        copy_stack(copy, thread, sp, 0);
     copy->limit = limit;
     copy_python(copy, thread);
 }
