@@ -15,6 +15,10 @@ enum {
     GO_OWN_G_AT = 0,
     GO_CURRENT_G_AT = 184, // from Go 1.25 on
     GO_OLD_CURRENT_G_AT = 192,
+};
+
+enum {
+    GO_G_REGISTER = 14,
     GO_SIGNAL_STACK_SIZE = 32 * 1024,
 
 };

@@ -218,8 +218,11 @@ static struct error *read_types(struct reader *reader)
         return error_hint(error_new(ERROR_CORRUPT, "it has no sample types"),
                           "the pprof file is empty or cut short; fetch or copy it again");
     // A count of samples is seldom what the file is about, so there the type that it prefers goes first.
-    if (strcmp(text_at(reader, reader->types.ids.items[0]), "samples") == 0)
-        reader->first_type = find_type(reader, reader->numbers[PPROF_DEFAULT_TYPE], 0);
+    // So it does in Go's heap profiles, where to name none is to prefer the last.
+    const char *first = text_at(reader, reader->types.ids.items[0]);
+    bool is_heap = strcmp(first, "alloc_objects") == 0;
+    if (is_heap || strcmp(first, "samples") == 0)
+        reader->first_type = find_type(reader, reader->numbers[PPROF_DEFAULT_TYPE], is_heap ? count - 1 : 0);
     size_t sampled = find_type(reader, reader->period_type[PPROF_TYPE_NAME], count);
     reader->columns.sampled = sampled < count ? column_of_type(reader, sampled) + 1 : 0;
     add_column(reader, reader->first_type);

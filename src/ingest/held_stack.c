@@ -1,7 +1,9 @@
 #include "ingest/held_stack.h"
 
+#include "base/goroutine.h"
 #include "base/index.h"
 #include "os/process.h"
+#include "unwind/go_frames.h"
 
 // A piece starts a little below what is asked for: at the red zone, or at the registers that a frame saved.
 enum { BELOW = 128, BELOW_A_JUMP = 512, FIRST_READ = 4096, MOST_PIECES = 4096, RECENT_MAPPINGS = 16 };
@@ -16,12 +18,35 @@ static size_t extend(byte_buffer *bytes, uint32_t tid, uint64_t address, size_t 
     return count;
 }
 
+static uint64_t read_word(uint32_t tid, uint64_t address)
+{
+    uint64_t word = 0;
+    process_read(tid, address, &word, sizeof word);
+    return word;
+}
+
+// While Go's runtime grows a goroutine's stack, only its own records say where that goroutine is.
+static bool find_goroutine(const struct stack_walk *walk, uint32_t tid, uint64_t g,
+                           struct unwind_state *place)
+{
+    if (walk->end != UNWIND_OTHER_STACK || !g || !walk->last.made_call ||
+        !go_frame_is(&walk->frames.items[walk->frames.count - 1], "morestack"))
+        return false;
+    uint64_t m = read_word(tid, g + GO_THREAD_AT), current = read_word(tid, m + GO_OLD_CURRENT_G_AT);
+    if (read_word(tid, current + GO_THREAD_AT) != m)
+        current = read_word(tid, m + GO_CURRENT_G_AT);
+    uint64_t saved = current + GO_SAVED_PLACE_AT;
+    *place =
+        (struct unwind_state){read_word(tid, saved + sizeof saved), read_word(tid, saved), .made_call = true};
+    return m && read_word(tid, current + GO_THREAD_AT) == m && place->sp;
+}
+
 void held_stack_walk(struct held_stack *stack, struct stack_walker *walker, struct unwind_space space,
                      uint32_t tid, const uint64_t *registers, size_t *reach)
 {
     struct unwind_state start = unwind_state_of(walker->cpu, registers);
     const uint64_t first_sp = start.sp;
-    uint64_t address = start.sp - BELOW;
+    uint64_t address = start.sp - BELOW, g = walker->cpu->link_register ? 0 : registers[GO_G_REGISTER];
     byte_buffer *bytes = &stack->bytes;
     bytes->count = stack->frames.count = 0;
     size_t spent = extend(bytes, tid, address, *reach + FIRST_READ);
@@ -51,6 +76,14 @@ void held_stack_walk(struct held_stack *stack, struct stack_walker *walker, stru
                    walk.frames.count * sizeof *walk.frames.items);
         stack->end = walk.end;
         stack->last = walk.last;
+        if (find_goroutine(&walk, tid, g, &start)) {
+            bytes->count = g = 0;
+            address = start.sp;
+            spent += extend(bytes, tid, address, FIRST_READ);
+            registers = NULL;
+            pieces++;
+            continue;
+        }
         // The walk goes on past a huge frame, or on the stack that a signal interrupted.
         uint64_t far = walk.missing_address - BELOW_A_JUMP;
         if (!wants_more || far == address)

@@ -71,6 +71,11 @@ class ReadingProtocolBuffers(TestCase):
         file.sample([file.location(name) for name in ("a::f(int) const", "main.cold", "main.(*T).f")], [1, 1])
         self.assertEqual(self.lines(self.write("p", file.data())), ["main.(*T).f;main.cold;a::f 1"])
 
+    def test_a_heap_profile_of_go_opens_on_its_last_type(self):
+        file = Builder(("alloc_objects", "count"), ("alloc_space", "bytes"), ("inuse_space", "bytes"))
+        file.sample([file.location("main.grow")], [1, 20, 3])
+        self.assertEqual(self.lines(self.write("p", file.data())), ["main.grow 3"])
+
     def test_values_below_zero_are_kept_apart(self):
         file = Builder(("inuse_space", "kilobytes"))
         file.sample([file.location("grows")], [5])
