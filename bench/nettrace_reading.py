@@ -7,7 +7,11 @@ from pathlib import Path
 from lab import ROOT
 from session import Session, interleave, medians
 
-REAL = "activity.nettrace", "eventpipe-dotnetcore3.0-win-x64-objver4.nettrace.zip", "only_managed_samples.nettrace.zip"
+REAL = (
+    "activity.nettrace",
+    "eventpipe-dotnetcore3.0-win-x64-objver4.nettrace.zip",
+    "only_managed_samples.nettrace.zip",
+)
 LEAST_RATE = 500  # thousand events a second
 
 
@@ -28,7 +32,10 @@ def measure(session: Session) -> None:
             with zipfile.ZipFile(path) as files:
                 path = Path(files.extract(files.namelist()[0], lab.folder))
         events = int(json.loads(lab.output([lab.wick, "info", path, "--json"]))["facts"]["records"])
-        jobs = {"wick": lambda: lab.run([lab.wick, "report", path]), "cksum": lambda: lab.run(["cksum", path])}
+        jobs = {
+            "wick": lambda: lab.run([lab.wick, "report", path]),
+            "cksum": lambda: lab.run(["cksum", path]),
+        }
         seconds = medians(interleave(max(lab.rounds, 3), jobs), lambda run: run.wall)
         size = path.stat().st_size / 1e6
         figures = {

@@ -22,12 +22,14 @@ import exactness
 import heap
 import jitdump
 import json_formats
+import nettrace_reading
 import pdb_names
 import perf_reading
 import pprof
 import ptrace
 import reading
 import runtime_dotnet
+import runtime_go
 import runtime_java
 import runtime_node
 import runtime_python
@@ -67,6 +69,7 @@ RECORDING: dict[str, Section] = {
 }
 RUNTIMES: dict[str, Section] = {  # together, the section `runtimes`
     "dotnet": runtime_dotnet.measure,
+    "go": runtime_go.measure,
     "java": runtime_java.measure,
     "node": runtime_node.measure,
     "python": runtime_python.measure,
@@ -77,6 +80,7 @@ READING: dict[str, Section] = {
     "spans": reading.spans,
     "perf-files": perf_reading.measure,
     "etl": etl_reading.measure,
+    "nettrace": nettrace_reading.measure,
     "pdb": pdb_names.measure,
     "json": json_formats.measure,
     "pprof": pprof.measure,

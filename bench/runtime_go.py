@@ -59,7 +59,9 @@ def measure(session: Session) -> None:
     lab = session.lab
     packaged = lab.build / "conda" / "go" / "bin" / "go"
     go = packaged if packaged.exists() else find_program("go")
-    root, tools = map(Path, lab.output(["env", "GOTOOLCHAIN=local", go, "env", "GOROOT", "GOTOOLDIR"]).split())
+    root, tools = map(
+        Path, lab.output(["env", "GOTOOLCHAIN=local", go, "env", "GOROOT", "GOTOOLDIR"]).split()
+    )
     sources = [root / "src" / name for name in (["fmt"] if lab.quick else ["net", "crypto", "math", "os"])]
     commands: dict[str, Command] = {
         "Go's compiler": [tools / "compile", "-p", "source", "-o", "source.o", compiler_input(lab)],
@@ -67,4 +69,6 @@ def measure(session: Session) -> None:
     }
     for name, command in commands.items():
         peers = {"pprof": partial(own_profile, lab, command)}
-        runtime_rows.measure(session, Subject(name, command, user_function, peers, DIFFERENCES, is_whole=is_whole))
+        runtime_rows.measure(
+            session, Subject(name, command, user_function, peers, DIFFERENCES, is_whole=is_whole)
+        )

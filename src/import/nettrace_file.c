@@ -180,13 +180,13 @@ static void describe(struct profile *profile, const struct nettrace_header *head
                      struct nettrace_totals totals)
 {
     const uint16_t *date = header->date;
-    AUTO_FREE char *system =
-        text_format("%" PRIu32 "-bit, %" PRIu32 " CPUs", 8 * header->pointer_size, header->cpus);
+    AUTO_FREE char *system = text_format("%" PRIu32 "-bit", 8 * header->pointer_size);
     AUTO_FREE char *started = text_format("%04u-%02u-%02uT%02u:%02u:%02u.%03uZ", date[0], date[1], date[3],
                                           date[4], date[5], date[6], date[7]);
     profile_set_fact(profile, "recorder", EVENTPIPE_RECORDER);
     profile_set_fact(profile, "system", system);
     profile_set_fact(profile, "started", started);
+    profile_set_count(profile, "CPUs", header->cpus);
     profile_set_count(profile, "version", header->version);
     profile_set_count(profile, "records", totals.events + totals.orphans);
     profile_set_count(profile, "lost events", totals.lost);

@@ -97,6 +97,7 @@ static const struct event_layout rundown_layouts[] = {
     {157, 0, 1, "Loader/AppDomainDCStart", APP_DOMAIN},
     {158, 0, 1, "Loader/AppDomainDCStop", APP_DOMAIN},
     {187, 0, 0, "Runtime/Start", RUNTIME},
+    {300, 0, 0, "ExecutionCheckpointRundown/ExecutionCheckpointDCEnd", CLR " Name:wide Timestamp:u64"},
     {0},
 };
 

@@ -301,7 +301,8 @@ static struct bytes module_code_at(struct unwind_module *module, uint64_t offset
 
 struct hotspot_module hotspot_module_of(const struct hotspot_blob *blob)
 {
-    static const struct unwind_module_methods methods = {find_no_frame, module_code_at, NULL};
+    static const struct unwind_module_methods methods = {.find_frame = find_no_frame,
+                                                         .code_at = module_code_at};
     return (struct hotspot_module){{.methods = &methods}, blob};
 }
 

@@ -73,3 +73,4 @@ extern const struct runtime_kind java_runtime;
 extern const struct runtime_kind dotnet_runtime;
 extern const struct runtime_kind node_runtime;
 extern const struct runtime_kind python_runtime;
+extern const struct runtime_kind go_runtime;

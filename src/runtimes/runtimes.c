@@ -13,6 +13,7 @@ static const struct runtime_kind *const kinds[] = {
     &dotnet_runtime,
     &node_runtime,
     &python_runtime,
+    &go_runtime,
 };
 
 enum { NO_ROW = UINT8_MAX, MOST_DESCRIPTIONS = 8 };

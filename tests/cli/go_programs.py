@@ -13,7 +13,14 @@ GO = os.environ.get("WICK_TEST_GO", "/usr/lib/go-1.19/bin/go")
 
 def go(*arguments, **settings):
     cache = harness.WICK.parent / "go-cache"
-    env = {"GOCACHE": str(cache), "GOPATH": str(cache), "GOTOOLCHAIN": "local", "GOFLAGS": "", "CC": "gcc", **settings}
+    env = {
+        "GOCACHE": str(cache),
+        "GOPATH": str(cache),
+        "GOTOOLCHAIN": "local",
+        "GOFLAGS": "",
+        "CC": "gcc",
+        **settings,
+    }
     return harness.check(harness.run([GO, *arguments], cwd=SOURCE, env=env)).stdout
 
 

@@ -29,7 +29,9 @@ def segment(release):
     listing, records = b"", b""
     for name, start in zip(FUNCTIONS, starts):
         listing += struct.pack(word, start) + struct.pack(word, 64 + len(records))
-        records += struct.pack(word, start) + struct.pack("<8I", names.index(name.encode()), 0, 0, sizes, files, lines, 3, 0)
+        records += struct.pack(word, start) + struct.pack(
+            "<8I", names.index(name.encode()), 0, 0, sizes, files, lines, 3, 0
+        )
         records += bytes(4 * (release == "1.20")) + struct.pack("<3xB3I", 4, 0, 0, inlining)
         records += struct.pack("<24xQ", TREE) if is_wide else struct.pack("<12xI", 0)
     functions = (listing + struct.pack(word, starts[-1])).ljust(64, b"\0") + records
@@ -42,7 +44,12 @@ def segment(release):
     call = struct.pack("<4xII" if release == "1.20" else "<12xII", names.index(b"main.inlined"), 4)
     code = b"\x55\x48\x89\xe5\xe8" + struct.pack("<i", SIZE - 9)
     memory = b"\xff Go buildinf:"
-    for address, content in (TEXT, code), (TREE, call), (RECORD, struct.pack("<48Q", *record)), (TABLE, header):
+    for address, content in (
+        (TEXT, code),
+        (TREE, call),
+        (RECORD, struct.pack("<48Q", *record)),
+        (TABLE, header),
+    ):
         memory = memory.ljust(address - BASE, b"\0") + content
     return (memory + struct.pack("<5Q", *offsets)).ljust(TABLE + 96 - BASE, b"\0") + b"".join(parts)
 

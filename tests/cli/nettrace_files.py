@@ -34,7 +34,11 @@ def describe(fields, version):
         if isinstance(kind, list):
             return struct.pack(code, OBJECT) + describe(kind, version)
         if isinstance(kind, tuple):
-            return struct.pack(code, kind[0]) + of_type(kind[1]) + struct.pack("<" + "H" * len(kind[2:]), *kind[2:])
+            return (
+                struct.pack(code, kind[0])
+                + of_type(kind[1])
+                + struct.pack("<" + "H" * len(kind[2:]), *kind[2:])
+            )
         return struct.pack(code, kind)
 
     if version == 6:
@@ -135,7 +139,9 @@ class Trace:
 
 
 def method(start, name):
-    return struct.pack("<QQQIII", start, 5, start, 0x100, 0, 0) + wide("App") + wide(name) + wide("") + bytes(2)
+    return (
+        struct.pack("<QQQIII", start, 5, start, 0x100, 0, 0) + wide("App") + wide(name) + wide("") + bytes(2)
+    )
 
 
 def example(version, compressed=True):
@@ -148,9 +154,13 @@ def example(version, compressed=True):
     trace.event(load, 1, method(0x2000, "Old"), tid=3)
     trace.event(load, 13, method(0x2000, "New"), tid=3)
     trace.sequence_point(1, lost=3)
-    trace.event(trace.kind(RUNTIME, 1, version=9), 20, struct.pack("<4IHQ", 1, 0, 0, 0, 0, 0) + b"more", lost=2)
+    trace.event(
+        trace.kind(RUNTIME, 1, version=9), 20, struct.pack("<4IHQ", 1, 0, 0, 0, 0, 0) + b"more", lost=2
+    )
     trace.event(trace.kind(RUNTIME, 2, version=1), 23, struct.pack("<2IH", 1, 0, 0), tid=2)
-    start, stop = trace.kind("Shop", 1, "OrderStart", [("item", TEXT)]), trace.kind("Shop", 2, "Order", opcode=2)
+    start, stop = trace.kind("Shop", 1, "OrderStart", [("item", TEXT)]), trace.kind(
+        "Shop", 2, "Order", opcode=2
+    )
     trace.event(start, 24, wide("tea"), activity=7)
     trace.event(start, 25, wide("milk"), activity=8)
     trace.event(stop, 29, tid=2, activity=7)
@@ -160,9 +170,16 @@ def example(version, compressed=True):
     trace.event(values, 41, struct.pack("<IHiiid", 1, 2, 5, -6, 7, 0.5))
     trace.event(values, 42, b"\1")
     counter = [("", [("Payload", [("Name", TEXT), ("Mean", DOUBLE)])])]
-    trace.event(trace.kind("System.Runtime", 4, "EventCounters", counter), 43, wide("cpu") + struct.pack("<d", 2.5))
+    trace.event(
+        trace.kind("System.Runtime", 4, "EventCounters", counter), 43, wide("cpu") + struct.pack("<d", 2.5)
+    )
     if version == 6:
-        fields = [("less", SIGNED), ("more", UNSIGNED), ("text", (ARRAY, UTF8)), ("code", (FIXED_ARRAY, UTF8, 3))]
+        fields = [
+            ("less", SIGNED),
+            ("more", UNSIGNED),
+            ("text", (ARRAY, UTF8)),
+            ("code", (FIXED_ARRAY, UTF8, 3)),
+        ]
         fields += [("flag", SMALL_BOOLEAN), ("near", (RELATIVE, UTF8)), ("far", (PLACED, INT32))]
         payload = number(5) + number(300) + sized("é".encode()) + b"ab\0\1" + struct.pack("<4H", 4, 2, 21, 4)
         trace.event(trace.kind("Shop", 5, "New", fields), 44, payload + b"hi\1\2\3\4")
@@ -173,4 +190,8 @@ def example(version, compressed=True):
 
 
 def examples():
-    return {f"{version}-{compressed}": example(version, compressed) for version in (4, 6) for compressed in (True, False)}
+    return {
+        f"{version}-{compressed}": example(version, compressed)
+        for version in (4, 6)
+        for compressed in (True, False)
+    }

@@ -1,4 +1,4 @@
-"""Names, lines and inlined calls from the table in a Go program, against its DWARF and against made tables."""
+"""Names, lines and inlined calls from the table in a Go program, against its DWARF and made tables."""
 
 import shutil
 import struct
@@ -18,11 +18,17 @@ class Tables(symbols.SymbolsTestCase):
                 path = self.write("made", go_tables.program(go_tables.segment(release)))
                 plain, inlined = self.ask(path, [go_tables.TEXT + 32 + 20, go_tables.TEXT + 9])
                 self.assertEqual(plain, [Place("runtime.systemstack", "main.go", 11)])
-                self.assertEqual(inlined, [Place("main.inlined", "main.go", 20), Place("main.outer", "main.go", 10)])
+                self.assertEqual(
+                    inlined, [Place("main.inlined", "main.go", 20), Place("main.outer", "main.go", 10)]
+                )
 
     def test_an_unknown_format_gives_no_names_and_a_note(self):
-        memory = go_tables.segment("1.20").replace(struct.pack("<I", go_tables.MAGICS["1.20"]), b"\xf2\xff\xff\xff")
-        self.assertNotIn("main.outer", self.names(self.write("made", go_tables.program(memory)), [go_tables.TEXT]))
+        memory = go_tables.segment("1.20").replace(
+            struct.pack("<I", go_tables.MAGICS["1.20"]), b"\xf2\xff\xff\xff"
+        )
+        self.assertNotIn(
+            "main.outer", self.names(self.write("made", go_tables.program(memory)), [go_tables.TEXT])
+        )
         self.assertIn("table of functions wick cannot read", self.notes)
 
     def test_without_its_inlined_calls_no_line_is_claimed(self):
@@ -40,9 +46,15 @@ class Programs(symbols.SymbolsTestCase):
             ),
         }
         for name, path in builds.items():
-            ranges = [span for symbol, span in symbols.functions(path).items() if symbol.startswith(("main.", "runtime.gc", "time."))]
+            ranges = [
+                span
+                for symbol, span in symbols.functions(path).items()
+                if symbol.startswith(("main.", "runtime.gc", "time."))
+            ]
             addresses = [address for span in ranges for address in span[::23]]
-            lines = symbols.tool("llvm-symbolizer", "-e", path, input=symbols.request(addresses)).split("\n\n")
+            lines = symbols.tool("llvm-symbolizer", "-e", path, input=symbols.request(addresses)).split(
+                "\n\n"
+            )
             stripped = shutil.copy(path, self.folder / "stripped")
             symbols.tool("strip", stripped)
             data = bytearray(stripped.read_bytes())
@@ -50,8 +62,13 @@ class Programs(symbols.SymbolsTestCase):
             for copy in stripped, self.write("sectionless", bytes(data)):
                 with self.subTest(name, copy=copy.name):
                     answers = self.ask(copy, addresses)
-                    ours = [[f"{Path(place.file).name}:{place.line}" for place in places] for places in answers]
-                    theirs = [[Path(row).name.rsplit(":", 1)[0] for row in chain.split("\n")[1::2]] for chain in lines]
+                    ours = [
+                        [f"{Path(place.file).name}:{place.line}" for place in places] for places in answers
+                    ]
+                    theirs = [
+                        [Path(row).name.rsplit(":", 1)[0] for row in chain.split("\n")[1::2]]
+                        for chain in lines
+                    ]
                     # Go's DWARF and its table are written apart, and differ at a few instructions.
                     self.assertGreater(sum(a == b for a, b in zip(ours, theirs)), 0.97 * len(addresses))
                     chains = {tuple(place.function for place in places) for places in answers}

@@ -10,17 +10,32 @@ MS = 10**6
 
 class Made(harness.TestCase):
     def fields(self, path, event):
-        return [row["fields"] for row in self.wick_json("report", path, "--events", "--measure", event)["rows"]]
+        return [
+            row["fields"] for row in self.wick_json("report", path, "--events", "--measure", event)["rows"]
+        ]
 
     def test_every_version_gives_the_same_profile(self):
         for name, trace in made.examples().items():
             with self.subTest(name):
                 path = self.write("trace", trace.bytes())
                 waiting = ("[cut]", *["App.Recurse_[j]"] * 100, "[native or waiting]")
-                expected = {("App.Main_[j]", "App.Old_[j]"): 3, ("App.Main_[j]", "App.New_[j]"): 4, waiting: 7}
+                expected = {
+                    ("App.Main_[j]", "App.Old_[j]"): 3,
+                    ("App.Main_[j]", "App.New_[j]"): 4,
+                    waiting: 7,
+                }
                 stacks = self.folded(path, "--measure", "wall")
-                self.assertEqual({frames[-102:] if "[cut]" in frames else frames[-2:]: weight // MS for frames, weight in stacks.items()}, expected)
-                zones = {row["name"]: row["total"] for row in self.wick_json("report", path, "--by", "zone")["rows"]}
+                self.assertEqual(
+                    {
+                        frames[-102:] if "[cut]" in frames else frames[-2:]: weight // MS
+                        for frames, weight in stacks.items()
+                    },
+                    expected,
+                )
+                zones = {
+                    row["name"]: row["total"]
+                    for row in self.wick_json("report", path, "--by", "zone")["rows"]
+                }
                 self.assertEqual(zones, {"GC": 3 * MS, "Shop/Order": 20 * MS})
                 self.assertEqual(self.fields(path, "Shop/Order/Start"), [{"item": "tea"}, {"item": "milk"}])
                 values, misfit = self.fields(path, "Shop/Values")
@@ -28,15 +43,27 @@ class Made(harness.TestCase):
                 self.assertEqual(misfit["data"], "01")
                 info = self.wick("info", path).stdout
                 self.assertIn("The runtime dropped 5 events", info)
-                self.assertRegex(info, r"Plots.*cpu")
+                self.assertRegex(
+                    self.wick("export", path, "--format", "chrome").stdout, r'"name":"cpu".*"value":2.5'
+                )
                 self.assertNotIn("cut short", info)
 
     def test_what_version_6_adds(self):
         path = self.write("trace", made.example(6).bytes())
-        expected = {"less": -3, "more": 300, "text": "é", "code": "ab", "flag": "true", "near": "hi", "far": "01020304"}
+        expected = {
+            "less": -3,
+            "more": 300,
+            "text": "é",
+            "code": "ab",
+            "flag": "true",
+            "near": "hi",
+            "far": "01020304",
+        }
         self.assertEqual(self.fields(path, "Shop/New"), [expected])
         threads = self.wick_json("report", path, "--by", "thread")["rows"]
-        self.assertEqual({(row["pid"], row["tid"], row["name"]) for row in threads}, {(77, 1, "t1"), (77, 2, "t2")})
+        self.assertEqual(
+            {(row["pid"], row["tid"], row["name"]) for row in threads}, {(77, 1, "t1"), (77, 2, "t2")}
+        )
 
     def test_a_trace_that_ends_early_keeps_what_came_before(self):
         for version in 4, 6:
@@ -46,9 +73,13 @@ class Made(harness.TestCase):
             self.assertRegex(info, r"Samples +8")
             self.assertIn("The trace is cut short", info)
             self.assertIn("8 stacks hold code that the trace does not name", info)
-            self.assertIn("ends inside its header", self.wick("info", self.write("trace", whole[:40]), status=1).stderr)
+            self.assertIn(
+                "ends inside its header", self.wick("info", self.write("trace", whole[:40]), status=1).stderr
+            )
         damaged = made.example(4).data + b"\7" * 40
-        self.assertIn(f"damaged at offset {len(damaged) - 40}", self.wick("info", self.write("trace", damaged)).stdout)
+        self.assertIn(
+            f"damaged at offset {len(damaged) - 40}", self.wick("info", self.write("trace", damaged)).stdout
+        )
 
     def test_a_later_version_is_refused_by_name(self):
         later = b"Nettrace\0\0\0\0\7" + made.example(6).bytes()[13:]
@@ -69,7 +100,9 @@ class Corpus(harness.TestCase):
             else:
                 found = info["samples"] if made.SAMPLER in question else totals[question.split()[-1]]
             asked += 1
-            self.assertEqual((path, question, str(found), info["facts"].get("lost events")), (path, question, answer, None))
+            self.assertEqual(
+                (path, question, str(found), info["facts"].get("lost events")), (path, question, answer, None)
+            )
         self.assertGreater(asked, 20)
 
     def test_events_are_as_many_as_perfview_counts(self):
