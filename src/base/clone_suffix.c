@@ -20,6 +20,9 @@ static size_t without_one_suffix(const char *symbol, size_t length)
     while (number && isdigit((unsigned char)symbol[number - 1]))
         number--;
     const char *const *words = number < length ? numbered : plain;
+    // BOLT's ".warm" follows a mangled name; after any other it may be a method of Go or Zig.
+    if (symbol[0] == '_' && without_suffix(symbol, length, ".warm") < length)
+        return length - strlen(".warm");
     for (size_t i = 0; i < (number < length ? COUNT_OF(numbered) : COUNT_OF(plain)); i++) {
         size_t shorter = without_suffix(symbol, number, words[i]);
         if (shorter < number)

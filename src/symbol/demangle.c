@@ -172,6 +172,25 @@ static const char *demangle_stem(const char *stem, const char *description, stru
     return name;
 }
 
+// Zig numbers each instance of a generic function and each type without a name, anew in every build.
+static char *drop_zig_numbers(char *name)
+{
+    static const char *const marks[] = {"__anon_", "__struct_", "__enum_", "__union_", "__opaque_"};
+    char *to = strchr(name, '.');
+    if (!to)
+        return name;
+    for (const char *from = to; (*to = *from);) {
+        size_t skipped = 0;
+        for (size_t i = 0; i < COUNT_OF(marks) && *from == '_'; i++) {
+            size_t digits = has_prefix(from, marks[i]) ? strspn(from + strlen(marks[i]), "0123456789") : 0;
+            skipped = digits ? strlen(marks[i]) + digits : skipped;
+        }
+        from += skipped ? skipped : 1;
+        to += !skipped;
+    }
+    return name;
+}
+
 const char *demangle(const char *symbol, struct arena *arena)
 {
     size_t length = symbol_stem_length(symbol);
@@ -182,5 +201,5 @@ const char *demangle(const char *symbol, struct arena *arena)
                                       : text_format("%.*s", (int)length, symbol);
         name = demangle_stem(stem, description, arena);
     }
-    return name ? name : arena_text(arena, symbol, length);
+    return name ? name : drop_zig_numbers(arena_text(arena, symbol, length));
 }

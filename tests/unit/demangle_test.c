@@ -44,6 +44,10 @@ static void puts_clones_under_their_function(void **state)
     expect("nested.1", "nested");
     expect("memcpy@@GLIBC_2.14", "memcpy");
     expect("_Z4worki.lto_priv.0.cold", "work");
+    expect("_Z4worki.llvm.147.warm", "work");
+    expect("cache.Cache.warm", "cache.Cache.warm");
+    expect("sort.asc__struct_4643.inner__anon_48", "sort.asc.inner");
+    expect("make__anon_1", "make__anon_1");
     expect("_Z4worki._omp_fn.0", "work._omp_fn.0");
     expect("main.main.func1.2", "main.main.func1.2");
     expect("_Znonsense", "_Znonsense");
