@@ -243,8 +243,10 @@ static int open_samples(const struct perf_events *events, struct subject subject
     attributes.sample_stack_user = (uint32_t)events->stack_size;
     attributes.context_switch = is_thread(subject);
     attributes.exclude_idle = !is_thread(subject);
-    // The user's part of the chain is the only way from the stack of Go's runtime to a goroutine's.
+    // Without a copier, the user's part of the chain is the only way from the stack of Go's runtime to a
+    // goroutine's.
     attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attributes.exclude_callchain_user = request->copier || UNWIND_HOST_HAS_LINK_REGISTER;
     attributes.exclude_kernel = attributes.exclude_callchain_kernel = !events->has_kernel;
     return open_into(events, attributes, subject, cpu->number, &cpu->samples);
 }

@@ -67,6 +67,7 @@ struct copy {
     __u64 tried;             // pages
     __u32 is_own_stack;      // of the thread; any other is taken to end at its first hole
     __u32 is_over_budget;
+    __u64 known_top; // of a stack that passes between threads, whose holes are tried each time
 };
 
 // The verifier checks such a function once, not once for each path to it, which makes loading several times
@@ -108,7 +109,7 @@ APART int copy_page(struct copy *copy, struct thread *thread, __u32 turn)
     } else if (copy->is_own_stack) {
         *holes |= bit;
         thread->hole_count++;
-    } else if (turn) { // the first page may hold only the red zone
+    } else if (turn && !copy->known_top) { // the first page may hold only the red zone
         return STOP;
     }
     return GO_ON;
@@ -231,6 +232,7 @@ APART int copy_stack(struct copy *copy, struct thread *thread, __u64 sp, __u64 k
           near_end = (sp + COPY_NEAR_SIZE) & -(__u64)COPY_PAGE;
     review_holes(thread);
     copy->is_own_stack = top != known_top;
+    copy->known_top = known_top;
     copy->at = sp - RED_ZONE;
     if (copy_range(copy, thread, top && top < near_end ? top : near_end) && top > near_end)
         copy->is_over_budget = !copy_far(copy, thread, sp, top);
@@ -284,17 +286,16 @@ APART int copy_go_stacks(struct copy *copy, struct thread *thread, __u64 sp)
     if (!copy || !thread || !find_go_thread(&go, task))
         return false;
     bool is_on_goroutine = go_stack_holds(&go.current, sp);
-    __u64 own_sp = is_on_goroutine ? go.own.saved_sp : sp,
-          current_sp = is_on_goroutine ? sp : go.current.saved_sp;
+    __u64 own_sp = is_on_goroutine ? go.own.saved_sp : sp;
     bool has_c = find_thread_data(task, 0);
     if (has_c || !is_on_goroutine)
         copy_stack(copy, thread, own_sp, !has_c && go_stack_holds(&go.own, own_sp) ? go.own.high : 0);
-    if (!go_stack_holds(&go.current, current_sp))
+    if (!go.current.g)
         return true;
     if (!is_on_goroutine)
         copy_goroutine_place(copy, go.current.g);
     thread->too_deep = 0;
-    copy_stack(copy, thread, current_sp, go.current.high);
+    copy_stack(copy, thread, is_on_goroutine ? sp : go_stack_lowest_use(&go.current), go.current.high);
     return true;
 }
 

@@ -55,3 +55,13 @@ static __always_inline bool go_stack_holds(const struct go_stack *stack, __u64 s
 {
     return stack->g && sp - stack->low < stack->high - stack->low;
 }
+
+// For a stack that the thread has left. To read the clock it leaves without saving its place, which is then
+// missing or that of some earlier system call.
+static __always_inline __u64 go_stack_lowest_use(const struct go_stack *stack)
+{
+    const __u64 margin = COPY_NEAR_SIZE / 4;
+    __u64 from = go_stack_holds(stack, stack->saved_sp) ? stack->saved_sp - margin
+                                                        : stack->high - COPY_NEAR_SIZE + margin;
+    return (from > stack->low ? from : stack->low) + RED_ZONE;
+}
