@@ -33,6 +33,7 @@ class Subject:
     differences: str = ""  # why the peers' shares differ from wick's
     cost: str = ""  # why the slowdown may be over the target, which then does not apply
     is_whole: Callable[[Stack], bool] = reaches_first_frame
+    is_peer_biased: bool = False  # its self times are shown, but are no standard
 
 
 @dataclass
@@ -109,10 +110,12 @@ def show_hottest(session: Session, subject: Subject, stacks: Mapping[str, Stacks
     for peer, profile in subject.peers.items():
         with session.verdicts.attempt(peer):
             columns[peer] = shares(profile())
-    peers = [peer for peer in subject.peers if peer in columns]
+    peers = [peer for peer in subject.peers if peer in columns and not subject.is_peer_biased]
     table = session.verdicts.table(
         f"{subject.name}: self time of the hottest functions, %",
-        f"each of a peer's first {HOTTEST} is among wick's first {NEAR_HOTTEST}",
+        "none"
+        if subject.is_peer_biased
+        else f"each of a peer's first {HOTTEST} is among wick's first {NEAR_HOTTEST}",
         list(columns),
         digits=1,
     )
@@ -125,7 +128,8 @@ def show_hottest(session: Session, subject: Subject, stacks: Mapping[str, Stacks
         print(subject.differences)
 
 
-def measure(session: Session, subject: Subject) -> None:
+def measure(session: Session, subject: Subject) -> Mapping[str, Stacks]:
+    """Returns the stacks that each wick recorded."""
     wicks = usable_wicks(session, subject)
     jobs = {profiler.name: partial(run_recorded, profiler, subject.command) for profiler in wicks}
     outcomes = interleave(session.lab.rounds, {BARE: partial(run_bare, session, subject.command), **jobs})
@@ -133,3 +137,4 @@ def measure(session: Session, subject: Subject) -> None:
     show_quality(session, subject, stacks)
     show_slowdown(session, subject, outcomes)
     show_hottest(session, subject, stacks)
+    return stacks
