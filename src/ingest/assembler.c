@@ -18,8 +18,8 @@ static void add_tasks(struct assembler *assembler, const struct batch *batch)
         else if (!entry->files)
             process.files = profile->processes.items[*id].files;
         profile->processes.items[*id] = process;
-        if (entry->is_looked_up && assembler->timeline)
-            timeline_doubt_process(assembler->timeline, *id);
+        if (entry->is_stranger && assembler->timeline)
+            timeline_pass_over(assembler->timeline, *id);
     }
     VECTOR_COVER(&assembler->process_ids, 1);
     VECTOR_COVER(&assembler->thread_ids, 1);

@@ -21,7 +21,7 @@ struct batch_process {
     uint32_t number, pid;
     char *name, *files; // the batch's own; `files` may be NULL, which changes nothing
     bool is_new;
-    bool is_looked_up; // its start was not seen, so it may be the last trace of one that has ended
+    bool is_stranger; // as in strangers.h; it may be the last trace of a recorded one, which woke its parent
 };
 
 struct batch_thread {

@@ -57,7 +57,6 @@ static struct task_process *look_up_process(struct ingest *ingest, struct event_
     const char *name = executable ? executable : read_name(origin.pid, short_name) ? short_name : NULL;
     struct task_process *process = tasks_add_process(
         &ingest->tasks, origin.pid, name && !will_exec(ingest, origin.pid) ? name : "[unknown]");
-    VECTOR_LAST(&ingest->batch.processes).is_looked_up = true;
     process->known_from = NEVER_KNOWN;
     process->has_no_executable = !executable;
     return process;

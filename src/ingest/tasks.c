@@ -76,7 +76,7 @@ uint32_t tasks_announce_process(struct tasks *tasks, uint32_t pid, const char *n
 {
     uint32_t number = pool_take(&tasks->process_numbers);
     VECTOR_PUSH(&tasks->batch->processes,
-                {.number = number, .pid = pid, .name = text_copy(name), .is_new = true});
+                {.number = number, .pid = pid, .name = text_copy(name), .is_new = true, .is_stranger = true});
     return number;
 }
 

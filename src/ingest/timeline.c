@@ -30,7 +30,7 @@ void timeline_destroy(struct timeline *timeline)
     index_free(&timeline->processes.index);
     index_free(&timeline->threads.index);
     VECTOR_FREE(&timeline->some_threads);
-    VECTOR_FREE(&timeline->is_doubted);
+    VECTOR_FREE(&timeline->is_passed_over);
     pthread_mutex_destroy(&timeline->lock);
     free(timeline);
 }

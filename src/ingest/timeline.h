@@ -55,7 +55,7 @@ void timeline_destroy(struct timeline *timeline);
 // Adds to the assembler's results what was posted before the previous call, since its threads have been
 // announced by now. The last call adds everything.
 void timeline_deliver(struct timeline *timeline, struct assembler *assembler, bool is_last);
-// Says that this row must not take the place of an earlier one with its pid.
-void timeline_doubt_process(struct timeline *timeline, process_id process);
+// Says that nothing is posted for this row, whatever its pid.
+void timeline_pass_over(struct timeline *timeline, process_id process);
 // As assembler_move.
 void timeline_move(struct timeline *timeline, struct copier *copier);

@@ -31,21 +31,19 @@ static uint32_t see_row(struct latest_rows *rows, uint32_t id)
     return earlier;
 }
 
-void timeline_doubt_process(struct timeline *timeline, process_id process)
+void timeline_pass_over(struct timeline *timeline, process_id process)
 {
-    VECTOR_COVER(&timeline->is_doubted, (size_t)process + 1);
-    timeline->is_doubted.items[process] = true;
+    VECTOR_COVER(&timeline->is_passed_over, (size_t)process + 1);
+    timeline->is_passed_over.items[process] = true;
 }
 
 // A row that is new ends what an earlier one with its id left open.
 static void see_rows(struct timeline *timeline, const struct profile *profile, bool are_new)
 {
-    VECTOR_COVER(&timeline->is_doubted, profile->processes.count);
+    VECTOR_COVER(&timeline->is_passed_over, profile->processes.count);
     while (timeline->processes.seen < profile->processes.count) {
         uint32_t pid = profile->processes.items[timeline->processes.seen].pid;
-        bool *is_passed_over = &timeline->is_doubted.items[timeline->processes.seen];
-        *is_passed_over = *is_passed_over && find_row(&timeline->processes, pid);
-        if (*is_passed_over)
+        if (timeline->is_passed_over.items[timeline->processes.seen])
             timeline->processes.seen++;
         else if (see_row(&timeline->processes, pid) && are_new)
             zone_nester_end_process(timeline->nester, pid, 0);
@@ -53,7 +51,7 @@ static void see_rows(struct timeline *timeline, const struct profile *profile, b
     VECTOR_COVER(&timeline->some_threads, profile->processes.count);
     while (timeline->threads.seen < profile->threads.count) {
         struct thread thread = profile->threads.items[timeline->threads.seen];
-        if (timeline->is_doubted.items[thread.process]) {
+        if (timeline->is_passed_over.items[thread.process]) {
             timeline->threads.seen++;
             continue;
         }
@@ -244,7 +242,12 @@ void timeline_move(struct timeline *timeline, struct copier *copier)
 {
     VECTOR_EACH (id, &timeline->track_ids)
         *id = copier_zone_track(copier, *id);
-    timeline->is_doubted.count = 0;
+    typeof(timeline->is_passed_over) before = timeline->is_passed_over;
+    memset(&timeline->is_passed_over, 0, sizeof before);
+    for (process_id id = 1; id < before.count; id++)
+        if (before.items[id] && copier->processes[id])
+            timeline_pass_over(timeline, copier->processes[id]);
+    VECTOR_FREE(&before);
     index_free(&timeline->processes.index);
     index_free(&timeline->threads.index);
     timeline->processes.seen = timeline->threads.seen = timeline->some_threads.count = 0;

@@ -42,7 +42,7 @@ struct timeline {
     struct index site_index;
     u32_vector track_ids;
     struct latest_rows processes, threads;
-    u32_vector some_threads; // by the profile's process
-    VECTOR(bool) is_doubted; // the same
+    u32_vector some_threads;     // by the profile's process
+    VECTOR(bool) is_passed_over; // the same
     uint64_t dropped;
 };

@@ -125,6 +125,7 @@ static void run_down(struct follower *follower)
         dotnet_session_stop(&session);
     while (!error && !session.is_over)
         dotnet_session_read(&session, INT64_MAX);
+    dotnet_listener_flush(follower->listener);
     struct nettrace_totals totals = nettrace_totals(session.reader);
     if (!totals.has_ended || totals.lost) {
         admit_gap(follower);

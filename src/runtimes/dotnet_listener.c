@@ -27,6 +27,12 @@ struct dotnet_listener {
     struct nettrace_events events;
     struct numbering modules; // by the runtime's id
     u32_vector module_paths;
+    // A rundown lists methods before their modules.
+    VECTOR(struct listed_method {
+        struct dotnet_code told;
+        int64_t time;
+    }) listed;
+    struct arena listed_names;
 
     struct numbering inner_tids; // its numbers are the profile's threads
     VECTOR(struct thread_zones {
@@ -168,12 +174,6 @@ static void post_held(struct dotnet_listener *listener, bool takes_all)
     mark_threads_inside_zones(listener, false);
 }
 
-void dotnet_listener_flush(struct dotnet_listener *listener)
-{
-    post_held(listener, listener->held.count > MOST_HELD_ZONES);
-    listener->has_listed_threads = false;
-}
-
 static void post_event(struct dotnet_listener *listener, const struct event *event)
 {
     const struct profile *profile = listener->profile;
@@ -213,30 +213,46 @@ static void learn_module(struct dotnet_listener *listener, const struct dotnet_c
     listener->module_paths.items[module] = add_utf16(listener->profile, told->names);
 }
 
+static void announce(struct dotnet_listener *listener, const struct dotnet_code *told, int64_t time)
+{
+    uint32_t module = numbering_find(&listener->modules, told->module);
+    listener->text.count = 0;
+    dotnet_put_method_name(&listener->text, told->names);
+    VECTOR_PUSH(&listener->text, 0);
+    struct jit_code code = {told->start,
+                            told->size,
+                            time,
+                            listener->doubted_since,
+                            told->news == RANGE_PRESENT,
+                            .name = (const char *)listener->text.items};
+    code.module = module ? profile_text(listener->profile, listener->module_paths.items[module]) : NULL;
+    jit_announce(listener->code, &code);
+}
+
 static void learn_code(struct dotnet_listener *listener, const struct nettrace_event *event, int64_t time)
 {
     struct dotnet_code told = dotnet_code_of(event->kind->dotnet, event->kind->id, event->payload);
     if (!told.is_method) {
         learn_module(listener, &told);
-        return;
-    }
-    uint32_t module = numbering_find(&listener->modules, told.module);
-    if (told.news == RANGE_WENT) {
+    } else if (told.news == RANGE_WENT) {
         jit_withdraw(listener->code, time, told.start, told.size);
-        return;
+    } else if (told.news == RANGE_PRESENT && told.names.size) {
+        told.names.data = (const uint8_t *)arena_text(&listener->listed_names, (const char *)told.names.data,
+                                                      told.names.size);
+        VECTOR_PUSH(&listener->listed, {told, time});
+    } else {
+        announce(listener, &told, time);
     }
-    listener->text.count = 0;
-    dotnet_put_method_name(&listener->text, told.names);
-    VECTOR_PUSH(&listener->text, 0);
-    struct jit_code code = {
-        told.start,
-        told.size,
-        time,
-        listener->doubted_since,
-        told.news == RANGE_PRESENT,
-        .name = (const char *)listener->text.items,
-        .module = module ? profile_text(listener->profile, listener->module_paths.items[module]) : NULL};
-    jit_announce(listener->code, &code);
+}
+
+void dotnet_listener_flush(struct dotnet_listener *listener)
+{
+    VECTOR_EACH (method, &listener->listed)
+        announce(listener, &method->told, method->time);
+    VECTOR_FREE(&listener->listed);
+    arena_free(&listener->listed_names);
+    post_held(listener, listener->held.count > MOST_HELD_ZONES);
+    listener->has_listed_threads = false;
 }
 
 void dotnet_listener_take(struct dotnet_listener *listener, const struct nettrace_event *event, bool is_shown)

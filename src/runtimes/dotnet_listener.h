@@ -17,7 +17,7 @@ void dotnet_listener_destroy(struct dotnet_listener *listener);
 // `is_shown` puts the event on the timeline, with the zone or plot that it stands for.
 void dotnet_listener_take(struct dotnet_listener *listener, const struct nettrace_event *event,
                           bool is_shown);
-// After each lot of events.
+// After each lot of events, and after a whole rundown.
 void dotnet_listener_flush(struct dotnet_listener *listener);
 // Says that methods may have come and gone unheard of since `time`, for the rundown that follows.
 void dotnet_listener_doubt(struct dotnet_listener *listener, int64_t time);

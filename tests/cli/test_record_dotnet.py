@@ -168,6 +168,7 @@ class Attach(TestCase):
         stacks = self.folded("--focus", r"Program\.Outer")
         way = "__libc_start_main", "Shop.Program.Serve_[j]", "Shop.Program.Measure_[j]", OUTER
         self.assertGreater(harness.share(stacks, lambda frames: in_order(frames, *way)), 0.9)
+        self.assertIn("Shop.dll", [row["name"] for row in self.wick_json("report", "--by", "module")["rows"]])
         self.assertEqual([row["tid"] for row in self.events("Shop/Chat")], [pid, pid])
         self.tell(program, "work")
         self.end(program)
