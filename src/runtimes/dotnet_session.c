@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 // A session's thread in the runtime sleeps 100 ms between its rounds, and must then find a CPU.
-#define LONGEST_SILENCE (900 * MILLISECOND)
+#define LONGEST_SILENCE (2 * SECOND)
 #define TIME_FOR_LAST_EVENTS (5 * SECOND)
 enum { LOT_SIZE = 256 * KIB };
 

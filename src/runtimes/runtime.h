@@ -40,7 +40,7 @@ struct runtime_kind {
     // Takes the place of `begin` for the child of a fork. Without it, such a child is left alone.
     bool (*fork)(struct runtime_process *child, const struct runtime_process *parent);
     // On a thread of its own, which starts after `begin`. It may wait, with runtime_wait, and must return
-    // within a second of being told to stop.
+    // within seconds of being told to stop.
     void (*follow)(struct runtime_process *process);
     // At each turn of the recorder, which is every few milliseconds, until `leave`.
     void (*attend)(struct runtime_process *process, int64_t now);

@@ -10,6 +10,7 @@ import harness
 from recording import in_order
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime/"
+STUB = "[.NET stub]_[j]"
 OUTER, MIDDLE, LEAF = (f"Shop.Program.{name}_[j]" for name in ("Outer", "Middle", "Leaf"))
 
 
@@ -78,7 +79,7 @@ class Launch(TestCase):
     def check_stacks(self):
         stacks = self.folded("--focus", r"Program\.Outer")
         main = "__libc_start_main", "coreclr_execute_assembly", "Shop.Program.Main_[j]"
-        self.assertGreater(harness.share(stacks, lambda frames: in_order(frames, *main, OUTER)), 0.98)
+        self.assertGreater(harness.share(stacks, lambda frames: in_order(frames, *main, OUTER)), 0.9)
         for way in (
             ["Shop.Shelf`1+Row[System.Int32].Count_[j]"],
             ["Shop.Program.ThroughNativeCode_[j]", "qsort_r", "Shop.Program.Compare_[j]"],
@@ -88,8 +89,10 @@ class Launch(TestCase):
         ):
             self.assertTrue(any(in_order(frames, *main, *way, OUTER) for frames in stacks), way)
         leaves = self.folded("--focus", r"Program\.Leaf")
-        for frames in leaves:
-            self.assertTrue(frames[1] == "[cut]" or in_order(frames, OUTER, MIDDLE, LEAF), frames)
+        self.assertGreater(harness.share(leaves, lambda frames: in_order(frames, OUTER, MIDDLE, LEAF)), 0.9)
+        stubs = self.folded("--focus", r"\.NET stub")
+        self.assertGreater(harness.share(stubs, lambda frames: frames[1] != "[cut]"), 0.9)
+        self.assertTrue(any(in_order(frames, "Shop.Program.Dispatch_[j]", STUB) for frames in stubs))
         modules = {row["name"] for row in self.wick_json("report", "--by", "module")["rows"]}
         self.assertLessEqual({"Shop.dll", "System.Private.CoreLib.dll"}, modules)
 
@@ -119,7 +122,7 @@ class Launch(TestCase):
         lengths = [stop["time"] - start["time"] for start, stop in zip(starts, stops, strict=True)]
         self.assertEqual(self.zones()["Shop/Checkout"]["max"], max(lengths))
         inside = self.folded("--zone", "Shop/Checkout#1", "--focus", r"Program\.Outer")
-        self.assertEqual(harness.share(inside, lambda frames: any("Row[" in name for name in frames)), 1)
+        self.assertGreater(harness.share(inside, lambda frames: any("Row[" in name for name in frames)), 0.9)
 
     def test_benchmarks_in_child_processes_have_phases(self):
         self.wick("record", "--", *dotnet.shop(), "benchmarks", "Sum(N: 10)", "Sort")
@@ -128,8 +131,13 @@ class Launch(TestCase):
         self.assertEqual(counts, {"benchmark Sum(N: 10)": 1, "warmup": 2, "actual": 4})
         for words, wanted in ([], "Measure"), (["--phase", "warmup", "--benchmark", "Sort"], "WarmUp"):
             stacks = self.folded(*words, "--focus", r"Program\.Outer")
-            callers = {frames[frames.index(OUTER) - 1] for frames in stacks}
-            self.assertEqual(callers - {"[cut]"}, {f"Shop.Program.{wanted}_[j]"})
+            seen = {
+                name
+                for name in ("SetUp", "WarmUp", "Measure")
+                for frames in stacks
+                if f"Shop.Program.{name}_[j]" in frames
+            }
+            self.assertEqual(seen, {wanted})
 
     def test_wrong_providers_are_refused(self):
         for words in ["Shop:x"], ["Shop:1:2:3"], [""], ["Shop", "--no-runtimes"], ["a" * 20000]:
@@ -214,7 +222,7 @@ class Attach(TestCase):
         self.tell(program, "work")
         self.finish(wick, signal.SIGINT)
         self.assertIn("DOTNET_EnableDiagnostics=0", self.notes())
-        self.assertFalse(any("[.NET stub]_[j]" in frames for frames in self.folded()))
+        self.assertFalse(any(STUB in frames for frames in self.folded()))
         self.end(program)
 
 

@@ -52,6 +52,10 @@ class Shelf<T>
     }
 }
 
+interface IPriced { int Price(); }
+class Tea : IPriced { public int Price() => 1; }
+class Cake : IPriced { public int Price() => 2; }
+
 static class Program
 {
     public const MethodImplOptions Apart = MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization;
@@ -103,6 +107,13 @@ static class Program
             catch (InvalidOperationException) { sink += i == 0 ? Outer() & 1 : 0; }
     }
 
+    [MethodImpl(Apart)]
+    static void Dispatch(params IPriced[] items)
+    {
+        for (int i = 0; i < 10_000_000; i++)
+            sink += items[i & 1].Price() >> 2;
+    }
+
     static void Contend()
     {
         object gate = new();
@@ -150,6 +161,7 @@ static class Program
         ThroughNativeCode();
         ThroughPrecompiledCode();
         ThroughDynamicCode();
+        Dispatch(new Tea(), new Cake());
         Throw(7);
         Contend();
         Overlap().Wait();
