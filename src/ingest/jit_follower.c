@@ -167,6 +167,8 @@ void jit_follower_take(struct jit_follower *follower, struct jit_news *request)
     file_root_release(follower->owner.root);
     follower->owner.root = request->root;
     request->root = NULL;
+    if (!follower->owner.inner_pid && !follower->owner.root) // it has gone already, and was in no container
+        follower->owner.inner_pid = follower->owner.pid;
     follower->wants_map |= !request->text;
     // A forked child has its parent's mapping, and the parent goes on writing of its own code.
     AUTO_FREE char *own_name = text_format("/jit-%" PRIu32 ".dump", follower->owner.inner_pid);

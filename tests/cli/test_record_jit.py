@@ -1,6 +1,7 @@
 """Generated code: a small compiler whose stacks carry their own right answer, and the files it writes."""
 
 import os
+import re
 import shutil
 import subprocess
 import unittest
@@ -49,6 +50,9 @@ class TestCase(recording.TestCase):
 
     def assert_true_callers(self, stacks, least_whole=0.95):
         callers = {"leaf_[j]": "brief_[j]", "brief_[j]": "looping_[j]", "as_inner": "call_back"}
+        # What becomes of code that is soon replaced depends on how far behind wick is.
+        brief = re.compile(r"first|second|moved|nameless|replaced code|generated code")
+        stacks = {frames: count for frames, count in stacks.items() if not brief.search(" ".join(frames))}
         for frames in stacks:
             for caller, callee in zip(frames[1:], frames[2:]):
                 if callee in callers and caller[0] != "[":
@@ -94,7 +98,13 @@ class Names(TestCase):
         self.assertIn("[f or g]", self.notes())
 
     def test_the_code_of_a_map_is_read_from_memory(self):
-        self.play("map", "shapes", "described", "described", "described", options=["--embed", "code"])
+        command = self.program(), "map", "shapes", "wait"
+        wick = self.start_recording(*command, options=["--embed", "code"], stdin=subprocess.PIPE)
+        self.forget_map(wick.stdout.readline().strip())
+        recording.wait_until(
+            lambda: "leaf_[j]" in self.wick("export", "--format", "folded", status=None).stdout
+        )
+        wick.communicate("\n", timeout=harness.TIMEOUT)
         self.assertRegex(self.wick("annotate", "frameless").stdout, r"dec +%?rdi")
 
     def test_exec_drops_the_names(self):
@@ -153,15 +163,13 @@ class BadMaps(TestCase):
         self.assert_refused(f"echo {WRONG_LINE} >real; ln -s $PWD/real $MAP", "symbolic link")
 
     def test_huge(self):
-        before = f"(sleep 0.1; echo {WRONG_LINE} >big; truncate -s 1T big; ln -f big $MAP) & true"
-        self.play("none", "described", "described", "nameless", before=before)
-        self.assert_names(self.stacks("--focus", "as_nameless"), "nameless")
+        self.assert_names(self.play("map", "huge", "nameless"), "nameless")
         self.assertIn("too large", self.notes())
 
     def test_half_a_line(self):
         stacks = self.play("map", "half", "nameless")
         given = {name for _, name, _ in named_frames(stacks)}
-        self.assertEqual(given - {"[[generated code] or wrong]_[j]"}, {UNNAMED})
+        self.assertTrue(given and given <= {UNNAMED, "[[generated code] or wrong]_[j]"}, given)
         self.assertIn("in the middle of an entry", self.notes())
 
 

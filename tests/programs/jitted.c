@@ -196,6 +196,10 @@ static void play(const char *scene, char **rest)
         usleep(100000);
         fprintf(map, "%lx 40 cut_sho", (uint64_t)runnable);
         fflush(map);
+    } else if (strcmp(scene, "huge") == 0) {
+        emit(0, &framed, "wrong");
+        if (ftruncate(fileno(map), (off_t)1 << 33) != 0)
+            exit(1);
     } else if (strcmp(scene, "wait") == 0) {
         puts("ready");
         getchar();
