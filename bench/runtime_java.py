@@ -1,4 +1,4 @@
-"""Java: javac compiles its own source, beside the JDK's Flight Recorder."""
+"""Java: javac compiles its own type checker, beside the JDK's Flight Recorder."""
 
 import json
 import re
@@ -21,7 +21,7 @@ EVERY_MILLISECOND = """<?xml version="1.0"?>
 """
 DIFFERENCES = (
     "Flight Recorder drops a sample that it cannot walk, as in a prologue, so short methods weigh less.\n"
-    "javac's profile is flat, so ranks also differ by chance."
+    "It also counts a thread that waits for a CPU. javac's profile is flat, so ranks differ by chance too."
 )
 
 
@@ -30,7 +30,9 @@ def unpack_source(lab: Lab, home: Path) -> Path:
     if not (home / "lib" / "src.zip").exists():
         raise Unavailable("the JDK has no src.zip; Debian's is in openjdk-17-source")
     with zipfile.ZipFile(home / "lib" / "src.zip") as archive:
-        names = [name for name in archive.namelist() if re.fullmatch(rf"{MODULE}/.*/.*\.java", name)]
+        names = [
+            name for name in archive.namelist() if re.fullmatch(rf"{MODULE}/.*/javac/comp/.*\.java", name)
+        ]
         archive.extractall(lab.folder / "java", names)
     return lab.write("java-sources", "".join(f"{lab.folder / 'java' / name}\n" for name in names))
 

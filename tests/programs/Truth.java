@@ -220,8 +220,7 @@ public class Truth {
             case "garbage" -> garbage();
             case "sleeps" -> sleeps();
             case "twins" -> twins();
-            case "virtual" -> virtual(0);
-            case "virtual-deep" -> virtual(300);
+            case "virtual" -> virtual(20);
             case "attended" -> attended();
             default -> throw new IllegalArgumentException(scene);
         }

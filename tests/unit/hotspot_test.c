@@ -143,6 +143,16 @@ static void doubts_a_method_after_several_unloadings(void **unused)
     expect(state, 5 * MILLISECOND, "app.Work.outer:12>app.Work$$Lambda.inner:10 " UNKNOWN);
 }
 
+static void says_where_a_virtual_threads_frames_end(void **unused)
+{
+    (void)unused;
+    struct unwind_state state = start(21);
+    uint64_t stubs = fake_compile(1, 0, 0, 0);
+    fake_set(stubs, fake.vm.layout.blob.name, fake_text("StubRoutines (continuation stubs)"));
+    fake_word(state.sp + FAKE_FRAME - 8, stubs + FAKE_CODE + 16);
+    expect(state, 0, "app.Work.outer:12>app.Work$$Lambda.inner:10 [virtual thread's frames in the heap]:0 ");
+}
+
 static void keeps_its_names_when_the_process_has_ended(void **unused)
 {
     (void)unused;
@@ -190,6 +200,7 @@ int main(void)
         cmocka_unit_test(doubts_a_method_whose_class_was_replaced),
         cmocka_unit_test(doubts_a_method_after_several_unloadings),
         cmocka_unit_test(is_not_misled_by_what_a_freed_method_left),
+        cmocka_unit_test(says_where_a_virtual_threads_frames_end),
         cmocka_unit_test(keeps_its_names_when_the_process_has_ended),
         cmocka_unit_test(counts_pauses_that_fall_between_readings),
     };
