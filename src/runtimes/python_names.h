@@ -27,6 +27,7 @@ struct python_names {
     VECTOR(struct known_place) places;
     struct index code_index, place_index;
     uint32_t unnamed_label;
+    size_t spent; // bytes, roughly
 };
 
 // Returns false for a frame that Python's own tracebacks leave out.
