@@ -114,7 +114,7 @@ class Program(TestCase):
     ordinary = not recording.IS_ROOT
 
     def test_recursion_past_the_limit_still_runs_and_its_stacks_are_marked(self):
-        self.record(*self.command, "too_deep")
+        self.record(*self.command, "too_deep", "sleeps")
         deepest = [frames for frames in self.stacks() if "spin_[j]" in frames]
         self.assertTrue(deepest)
         self.assertEqual({frames[1] for frames in deepest}, {"[cut]"})
@@ -126,7 +126,8 @@ class Program(TestCase):
         self.assertFalse(Path(f"/tmp/jit-{int(pid)}.dump").exists())
 
     def test_the_users_own_map_is_kept_and_no_function_shows_twice(self):
-        output = self.record(python(), "-X", "perf", *self.command[1:], "through_c", "surroundings").stdout
+        scenes = "through_c", "sleeps", "surroundings"
+        output = self.record(python(), "-X", "perf", *self.command[1:], *scenes).stdout
         Path(f"/tmp/perf-{int(output.split()[-1])}.map").unlink()
         self.assert_chain(self.stacks(), "<module>", "through_c", "Key.__init__")
 

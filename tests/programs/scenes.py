@@ -12,6 +12,7 @@ import zlib
 
 SECONDS = 0.05  # of CPU time, in each part
 DATA = bytes(range(256)) * 16
+MORE_DATA = DATA * 3  # since a checksum is quicker than a hash
 
 
 def spin():
@@ -22,7 +23,7 @@ def spin():
 
 
 def only_packs():
-    zlib.crc32(DATA)
+    zlib.crc32(MORE_DATA)
 
 
 def only_hashes():
@@ -39,7 +40,7 @@ def right():
 
 def turns():
     """Each call is over in microseconds, so a reading that came late would pair the wrong functions."""
-    end = time.thread_time() + 4 * SECONDS
+    end = time.thread_time() + 6 * SECONDS
     while time.thread_time() < end:
         for _ in range(100):
             left()
@@ -79,6 +80,7 @@ def in_thread():
 
 def in_fork():
     spin()
+    sleeps()
 
 
 def in_subprocess():
@@ -91,7 +93,7 @@ def family():
     ):
         worker.start()
         worker.join()
-    subprocess.run([sys.executable, "-I", __file__, "in_subprocess"], check=True)
+    subprocess.run([sys.executable, "-I", __file__, "in_subprocess", "sleeps"], check=True)
 
 
 def descend(depth):
@@ -122,7 +124,8 @@ def replaced():
 
 
 def sleeps():
-    time.sleep(0.3)
+    """Also keeps a process there for a recorder that has fallen behind."""
+    time.sleep(0.2)
 
 
 def serves():
