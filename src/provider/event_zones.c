@@ -62,11 +62,13 @@ static void add_zone(struct event_zones *zones, const struct started_zone *zone,
     zones->receive(zones->context, &found);
 }
 
+// Without an event, the zone is dropped.
 static void stop(struct event_zones *zones, const struct provider_event *event, uint32_t position)
 {
     struct started_zone *zone = &zones->started.items[position - 1];
     struct zone_family *family = &zones->families.items[zone->family];
-    add_zone(zones, zone, event->time, event->thread);
+    if (event)
+        add_zone(zones, zone, event->time, event->thread);
     zone->is_open = false;
     free(zone->text);
     zone->text = NULL;
@@ -103,6 +105,17 @@ void event_zones_pair(struct event_zones *zones, const struct provider_event *ev
         event_zones_start(zones, event, identity, REACH_THREAD, 0);
     else if (!event_zones_stop(zones, event, identity))
         event_zones_stop_only(zones, event, name);
+}
+
+void event_zones_forget(struct event_zones *zones, thread_id thread)
+{
+    for (size_t position = zones->started.count; position;
+         position = MIN(position - 1, zones->started.count)) {
+        const struct started_zone *zone = &zones->started.items[position - 1];
+        bool is_latest = zone->is_open && zones->latest.items[zone->place] == position;
+        if (is_latest && (!thread || zone->thread == thread))
+            stop(zones, NULL, (uint32_t)position);
+    }
 }
 
 void event_zones_finish(struct event_zones *zones)

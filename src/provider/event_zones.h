@@ -81,6 +81,8 @@ void event_zones_stop_only(struct event_zones *zones, const struct provider_even
 // two across threads; without one, the thread does.
 void event_zones_pair(struct event_zones *zones, const struct provider_event *event, string_id name,
                       enum event_edge edge, const uint8_t *activity);
+// Drops what is open on a thread, or with 0 on all, since its stop may have been lost.
+void event_zones_forget(struct event_zones *zones, thread_id thread);
 // Adds what is still open as unfinished. Many providers log starts that are never meant to stop, so a zone of
 // one thread is left out if none of its name has stopped.
 void event_zones_finish(struct event_zones *zones);

@@ -30,5 +30,7 @@ bool provider_choice_read(const char *text, struct provider_choice *out)
                    (!*rest || provider_take_number(&rest, &level));
     *out = (struct provider_choice){
         {(const uint8_t *)name, (size_t)(end - name)}, keywords, (uint8_t)level, rest};
+    for (const char *setting = rest; is_good && *setting; setting++)
+        is_good = isascii(*setting);
     return is_good && level <= UINT8_MAX && (!*rest || strchr(rest, '='));
 }

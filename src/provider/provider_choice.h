@@ -11,7 +11,7 @@ struct provider_choice {
     const char *settings; // "KEY=VALUE;...", or ""
 };
 
-// NAME[:KEYWORDS[:LEVEL[:SETTINGS]]]. Returns false if the text has another form.
+// NAME[:KEYWORDS[:LEVEL[:SETTINGS]]], in ASCII. Returns false if the text has another form.
 bool provider_choice_read(const char *text, struct provider_choice *out);
 // Takes a number, in decimal or after 0x, and the colon that may follow.
 bool provider_take_number(const char **text, uint64_t *number);

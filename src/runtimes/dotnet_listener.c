@@ -258,6 +258,8 @@ void dotnet_listener_flush(struct dotnet_listener *listener)
 void dotnet_listener_take(struct dotnet_listener *listener, const struct nettrace_event *event, bool is_shown)
 {
     int64_t time = event->time - listener->port->clock_offset;
+    if (event->lost_before)
+        event_zones_forget(&listener->events.zones, thread_of(listener, event->tid));
     if (dotnet_tells_of_code(event->kind->dotnet, event->kind->id))
         learn_code(listener, event, time);
     if (is_shown)
@@ -267,6 +269,7 @@ void dotnet_listener_take(struct dotnet_listener *listener, const struct nettrac
 void dotnet_listener_doubt(struct dotnet_listener *listener, int64_t time)
 {
     listener->doubted_since = time;
+    event_zones_forget(&listener->events.zones, 0);
 }
 
 struct dotnet_listener *dotnet_listener_create(const struct dotnet_port *port, struct jit_process *code,

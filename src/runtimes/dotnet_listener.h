@@ -19,5 +19,5 @@ void dotnet_listener_take(struct dotnet_listener *listener, const struct nettrac
                           bool is_shown);
 // After each lot of events, and after a whole rundown.
 void dotnet_listener_flush(struct dotnet_listener *listener);
-// Says that methods may have come and gone unheard of since `time`, for the rundown that follows.
+// Says that all events since `time` were missed, before a new session and its rundown.
 void dotnet_listener_doubt(struct dotnet_listener *listener, int64_t time);

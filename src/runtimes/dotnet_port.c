@@ -1,7 +1,6 @@
 // The protocol is in documentation/design-docs/ipc-protocol.md of dotnet/diagnostics.
 #include "runtimes/dotnet_port.h"
 
-#include "base/character.h"
 #include "base/cursor.h"
 #include "os/machine.h"
 #include "os/process_list.h"
@@ -98,25 +97,12 @@ static void put(byte_buffer *request, uint64_t number, size_t size)
     buffer_append(request, &number, size);
 }
 
-// In UTF-16, after the count of its units.
+// ASCII as UTF-16, after the count of its units.
 static void put_text(byte_buffer *request, const char *text, size_t size)
 {
-    size_t start = request->count;
-    put(request, 0, 4);
-    if (!size)
-        return;
-    for (const char *end = text + size; text < end;) {
-        struct character character = character_read(text);
-        bool is_sound = character.size - 1 < 4;
-        uint32_t code = is_sound ? character.code : '?';
-        if (code > UINT16_MAX)
-            put(request, 0xd7c0 + (code >> 10), 2);
-        put(request, code > UINT16_MAX ? 0xdc00 | (code & 0x3ff) : code, 2);
-        text += is_sound ? character.size : 1;
-    }
-    put(request, 0, 2);
-    uint32_t units = (uint32_t)(request->count - start - 4) / 2;
-    memcpy(request->items + start, &units, sizeof units);
+    put(request, size ? size + 1 : 0, 4);
+    for (size_t i = 0; size && i <= size; i++)
+        put(request, i < size ? (uint8_t)text[i] : 0, 2);
 }
 
 static void put_header(byte_buffer *request, uint8_t command)
