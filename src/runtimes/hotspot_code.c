@@ -84,7 +84,7 @@ bool hotspot_is_in_cache(const struct hotspot *vm, uint64_t pc)
 // 0 for none.
 static uint64_t find_block(struct hotspot *vm, const struct hotspot_heap *heap, uint64_t pc)
 {
-    uint8_t window[MAP_WINDOW];
+    uint8_t window[MAP_WINDOW] = {0};
     uint64_t segment = (pc - heap->range.start) >> heap->segment_bits, first = UINT64_MAX;
     for (;;) {
         if (segment < first) {

@@ -77,7 +77,8 @@ static enum hotspot_stage enter_interpreted(struct hotspot_step *step, const str
     static const char building[] = "\x50\x55\x48\x8b\xec"; // push %rax; push %rbp; mov %rsp, %rbp
     enum { FRAME_POINTER_PUSHED = 2, SIZE = sizeof building - 1 };
     struct bytes code = hotspot_interpreter_at(step->vm, entry->start);
-    const uint8_t *found = memmem(code.data, MIN(code.size, entry->end - entry->start), building, SIZE);
+    const uint8_t *found =
+        code.data ? memmem(code.data, MIN(code.size, entry->end - entry->start), building, SIZE) : NULL;
     uint64_t at = found ? entry->start + (uint64_t)(found - code.data) : entry->end;
     uint64_t pc = step->state.pc, sp = step->state.sp, fp = step->state.fp,
              sender = hotspot_register(step, R13);

@@ -134,7 +134,7 @@ static bool begin(struct runtime_process *process, const struct image *image)
 {
     struct hotspot_layout layout = {0};
     find_symbols(elf_symbols_dynamic(image), process->bias, 0, HOTSPOT_STUB_LIST, layout.symbols);
-    const struct hotspot_cpu *cpu = UNWIND_HOST_CPU == &unwind_arm64 ? &hotspot_arm64 : &hotspot_x86_64;
+    const struct hotspot_cpu *cpu = UNWIND_HOST_HAS_LINK_REGISTER ? &hotspot_arm64 : &hotspot_x86_64;
     if (!layout.symbols[HOTSPOT_FIELDS] || image_machine(image) != cpu->unwind->elf_machine)
         return runtime_refuse_version(process, NULL, KNOWN_VERSIONS);
     find_symbols(elf_symbols_static(image), process->bias, HOTSPOT_STUB_LIST, HOTSPOT_SYMBOL_COUNT,
