@@ -182,15 +182,16 @@ static uint32_t measure_frameless(const struct v8_memory *memory, const struct v
 {
 #ifdef __x86_64__
     static const char make_frame[] = "\x55\x48\x89\xe5"; // push %rbp; mov %rsp, %rbp
-    enum { BEFORE_CALL = 15, CALL_SIZE = 5 };
+    static const char pass_bytecode[] = "\x49\xbc";      // mov $ADDRESS, %r12, which the call follows
+    enum { CALL_SIZE = 5 };
+    bool is_baseline = code->tier == V8_BASELINE;
+    const char *wanted = is_baseline ? pass_bytecode : make_frame;
     uint8_t start[LONGEST_FRAMELESS];
-    size_t size = MIN(code->size, sizeof start);
-    if (code->tier == V8_BASELINE)
-        return BEFORE_CALL + CALL_SIZE;
-    const uint8_t *found = v8_read(memory, code->start, start, size)
-                               ? memmem(start, size, make_frame, strlen(make_frame))
-                               : NULL;
-    return found ? (uint32_t)((size_t)(found - start) + strlen(make_frame)) : 0;
+    size_t size = MIN(code->size, sizeof start),
+           rest = strlen(wanted) + (is_baseline ? V8_WORD + CALL_SIZE : 0);
+    const uint8_t *found =
+        v8_read(memory, code->start, start, size) ? memmem(start, size, wanted, strlen(wanted)) : NULL;
+    return found ? (uint32_t)((size_t)(found - start) + rest) : 0;
 #else
     (void)memory, (void)code;
     return 0;

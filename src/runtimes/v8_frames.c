@@ -244,10 +244,10 @@ static bool take_return_address(struct jit_frame *frame, size_t *next, uint64_t 
 // Steps to the owner of the frame at the frame pointer, if its address can be found. A frame of the code's
 // own may hold old return addresses, so unless it `is_frameless` for certain, only that owner's will do.
 static bool step_to_owner(struct v8_frames *frames, struct jit_frame *frame, const struct slots *slots,
-                          bool is_frameless)
+                          size_t skipped, bool is_frameless)
 {
     uint64_t address, sp;
-    for (size_t next = 0; take_return_address(frame, &next, &address, &sp);) {
+    for (size_t next = skipped; take_return_address(frame, &next, &address, &sp);) {
         const struct unwind_mapping *mapping = unwind_space_find(frame->walk->space, address - 1);
         if (!mapping)
             continue;
@@ -290,31 +290,40 @@ static bool name_interpreter(struct v8_frames *frames, struct jit_frame *frame, 
 }
 
 // The machine code says whether a built-in function has a frame, except where it moves its arguments.
-static bool returns_without_frame(struct jit_frame *frame)
+static enum jit_step step_by_code(struct v8_frames *frames, struct jit_frame *frame,
+                                  const struct slots *slots)
 {
     struct unwind_walk *walk = frame->walk;
     struct unwind_rule rule =
         unwind_rule_at(walk, (struct unwind_module *)&frame->module->unwind, frame->offset, false);
-    uint64_t address, target = 0;
-    if (walk->cpu->link_register)
-        return rule.kind == RULE_IN_LINK_REGISTER;
-    uint64_t slot = frame->state.sp + (uint64_t)rule.frame_offset - V8_WORD;
-    return rule.kind == RULE_FROM_SP && (slot < frame->state.fp || frame->state.fp < frame->state.sp) &&
-           unwind_read_stack(walk, slot, &address) &&
-           unwind_call_before(walk->cpu, unwind_space_find(walk->space, address - 1), address, &target) !=
-               UNWIND_NO_CALL;
+    if (rule.kind == RULE_IN_LINK_REGISTER)
+        return JIT_USUAL;
+    uint64_t slot = frame->state.sp + (uint64_t)rule.frame_offset - V8_WORD, address, target = 0;
+    if (rule.kind != RULE_FROM_SP || slot >= frame->state.fp || !unwind_read_stack(walk, slot, &address))
+        return step_out_of_frame(frame);
+    const struct unwind_mapping *mapping = unwind_space_find(walk->space, address - 1);
+    if (unwind_call_before(walk->cpu, mapping, address, &target) == UNWIND_NO_CALL)
+        return step_out_of_frame(frame);
+    const struct v8_code *code =
+        code_module_of(mapping->module)->image ? NULL : find_code(frames, address - 1, slots);
+    if (code_module_of(mapping->module)->image || (code && code->tier > V8_OPTIMIZED))
+        return JIT_USUAL;
+    // JavaScript that does not own the frame is having its own made. Its caller's address comes next.
+    return step_to_owner(frames, frame, slots, (slot - frame->state.sp) / V8_WORD + 1, true)
+               ? JIT_STEPPED
+               : step_out_of_frame(frame);
 }
 
 static enum jit_step leave_builtin(struct v8_frames *frames, struct jit_frame *frame,
                                    const struct slots *slots)
 {
-    if (slots->closure && step_to_owner(frames, frame, slots, false))
+    if (slots->closure && step_to_owner(frames, frame, slots, 0, false))
         return JIT_STEPPED;
     if (name_interpreter(frames, frame, *slots))
         return step_out_of_frame(frame);
     if (slots->closure && step_to_stand_in(frames, frame, slots))
         return JIT_STEPPED;
-    return returns_without_frame(frame) ? JIT_USUAL : step_out_of_frame(frame);
+    return step_by_code(frames, frame, slots);
 }
 
 static enum jit_step leave_generated(struct v8_frames *frames, struct jit_frame *frame,
@@ -330,7 +339,7 @@ static enum jit_step leave_generated(struct v8_frames *frames, struct jit_frame 
     bool is_in_prologue = frame->state.pc - code->start < code->frameless_size;
     if (!is_in_prologue && (slots->is_begun || judge(frames, code, slots->closure) != NOT_ITS_FRAME))
         return step_out_of_frame(frame);
-    if (step_to_owner(frames, frame, slots, true) ||
+    if (step_to_owner(frames, frame, slots, 0, true) ||
         (slots->closure && step_to_stand_in(frames, frame, slots)))
         return JIT_STEPPED;
     return step_out_of_frame(frame);
