@@ -1,4 +1,4 @@
-"""Node.js: the TypeScript compiler checks wick's viewer, beside node --cpu-prof."""
+"""Node.js: the TypeScript compiler parses its own bundles, beside node --cpu-prof."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from lab import ROOT, Command, Unavailable, find_program
 from session import Session
 from stacks import Stack
 
-NOT_FUNCTIONS = ("(root)", "(program)", "(idle)", "(garbage collector)")
+
 COLLECTOR = "v8::internal::Heap::CollectGarbage"
 OTHER_CODE = ("(regular expression)", "(V8 stub)")
 
@@ -36,11 +36,13 @@ def own_profile(session: Session, command: Command) -> Counter[str]:
         [command[0], "--cpu-prof", f"--cpu-prof-dir={folder}", "--cpu-prof-name=own", *command[1:]]
     )
     weights: Counter[str] = Counter()
+    owners: dict[int, str] = {}  # a built-in function's time is its caller's
     for node in json.loads((folder / "own").read_text())["nodes"]:
         frame = node["callFrame"]
         name = frame["functionName"] or f"(anonymous) {Path(frame['url']).name}:{frame['lineNumber'] + 1}"
-        if frame["url"] and name not in NOT_FUNCTIONS:
-            weights[name] += node["hitCount"]
+        if owner := name if frame["url"] else owners.get(node["id"]):
+            weights[owner] += node["hitCount"]
+            owners.update(dict.fromkeys(node.get("children", ()), owner))
     return weights
 
 
@@ -49,17 +51,15 @@ def measure(session: Session) -> None:
     if not (packages / "typescript").exists():
         raise Unavailable("the TypeScript compiler is not installed: run tools/setup node")
     # An ordinary user may not be let into the checkout.
-    project = session.lab.folder / "typescript"
-    for name in "typescript", "preact", "fzstd":
-        shutil.copytree(packages / name, project / "node_modules" / name)
-    shutil.copytree(ROOT / "viewer", project / "viewer")
-    tsc = project / "node_modules/typescript/bin/tsc"
-    command: Command = [find_program("node"), tsc, "-p", project / "viewer", "--noEmit"]
+    compiler = Path(shutil.copytree(packages / "typescript", session.lab.folder / "typescript"))
+    options = "--allowJs", "--noResolve", "--listFilesOnly"
+    bundles = compiler / "lib/_tsc.js", compiler / "lib/typescript.js"
+    command: Command = [find_program("node"), compiler / "bin/tsc", *options, *bundles]
     subject = runtime_rows.Subject(
         "Node.js",
         command,
         user_function,
         {"--cpu-prof": partial(own_profile, session, command)},
-        differences="--cpu-prof samples by the wall clock, and gives built-in functions rows of their own.",
+        differences="--cpu-prof samples by the wall clock, and the shares are of the time in JavaScript.",
     )
     runtime_rows.measure(session, subject)

@@ -47,7 +47,7 @@ static uint16_t find_line_ends(const uint16_t *chunk, struct v8_characters piece
     }
     for (uint32_t i = 0; i < piece.count; i++) {
         uint16_t unit = piece.is_wide ? chunk[i] : narrow[i];
-        if (unit == '\n' && previous == '\r')
+        if (unit == '\n' && previous == '\r' && ends->count)
             VECTOR_LAST(ends)++;
         else if (unit == '\n' || unit == '\r' || unit == 0x2028 || unit == 0x2029)
             VECTOR_PUSH(ends, position + i);

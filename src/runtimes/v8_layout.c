@@ -86,8 +86,8 @@ static const char *const constant_names[V8_CONSTANT_COUNT] = {
     [V8_WASM_FRAME] = "v8dbg_frametype_WasmFrame",
     [V8_BYTECODE_REGISTER] = "v8dbg_InterpreterBytecodeArrayRegister",
     [V8_OFFSET_REGISTER] = "v8dbg_InterpreterBytecodeOffsetRegister",
-    [V8_MAJOR] = INTERNAL "7Version6major_E",
-    [V8_MINOR] = INTERNAL "7Version6minor_E",
+    [V8_MAJOR] = "_ZN2v88internal7Version6major_E",
+    [V8_MINOR] = "_ZN2v88internal7Version6minor_E",
     [V8_STREAM_TYPE] = "v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE",
 };
 

@@ -78,10 +78,11 @@ function others() {
   new Worker(__filename);
 }
 
-// Prints V8's own account of its pauses.
+// Prints V8's own count of its pauses.
 function garbage() {
   const pauses = [];
   new PerformanceObserver((list) => pauses.push(...list.getEntries())).observe({ entryTypes: ["gc"] });
+  holder.kept = Array.from({ length: 300000 }, (_, i) => ({ i }));
   spinFor(50, () => middle(1000));
   const mark = (line) => fs.appendFileSync(process.env.WICK_MARKS, `${process.hrtime.bigint()} ${line}\n`);
   mark("begin collecting");
@@ -92,7 +93,7 @@ function garbage() {
   const poll = setInterval(() => {
     const own = pauses.filter((pause) => pause.startTime >= start && pause.startTime < end);
     if (own.length < 12) return;
-    console.log(JSON.stringify({ count: own.length, ns: own.reduce((sum, p) => sum + p.duration * 1e6, 0) }));
+    console.log(JSON.stringify(own.length));
     clearInterval(poll);
   }, 10);
 }
