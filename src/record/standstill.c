@@ -57,8 +57,7 @@ static struct bytes read_stack(struct standstill *standstill, const struct perf_
     const struct perf_events *events = standstill->events;
     struct cursor cursor = cursor_over(perf_ring_first(ring, standstill->scratch));
     cursor_take(&cursor, HEADER_SIZE + TRAILER_SIZE);
-    if (events->has_kernel)
-        cursor_take(&cursor, cursor_u64(&cursor) * sizeof(uint64_t));
+    cursor_take(&cursor, cursor_u64(&cursor) * sizeof(uint64_t)); // the call chain
     uint64_t registers[CFI_REGISTER_COUNT] = {0};
     perf_read_registers(&cursor, standstill->cpu, events->request.register_mask, registers,
                         &(struct raw_sample){0});
