@@ -87,8 +87,10 @@ static void choose_providers(struct follower *follower)
 static bool is_shown(const struct follower *follower, const struct nettrace_kind *kind)
 {
     VECTOR_EACH (wanted, &follower->process->request->providers)
-        if (has_name(&wanted->choice, kind->provider))
-            return wanted->was_heard = true;
+        if (has_name(&wanted->choice, kind->provider)) {
+            wanted->was_heard = true;
+            return true;
+        }
     for (const uint32_t *id = usual_ids; kind->dotnet == DOTNET_RUNTIME && *id; id++)
         if (*id == kind->id)
             return true;
