@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -14,9 +15,10 @@ from session import Session
 from stacks import Stack, is_ending
 
 FIRST_FRAME = re.compile(r"runtime\.(goexit|mstart|rt0_go|mcall|morestack|gogo|clone)|gogo|_rt0_.*")
+PEER_RUNS = 8
 DIFFERENCES = (
-    "pprof samples at 100 Hz, so its shares are rougher. Here the kernel's time counts for the function that "
-    "entered it, in both."
+    f"pprof samples at 100 Hz, so it gets {PEER_RUNS} runs, and these profiles are flat. Its samples in "
+    "runtime.asyncPreempt are left out: it shows many on a busy machine, where wick sees none."
 )
 
 
@@ -31,9 +33,12 @@ def is_whole(stack: Stack) -> bool:
 
 def own_profile(lab: Lab, command: Command) -> Mapping[str, float]:
     path = lab.folder / "go.pprof"
-    lab.run([command[0], f"-cpuprofile={path}", *command[1:]])
-    rows = json.loads(lab.output([lab.wick, "report", path, "--json"]))["rows"]
-    return {row["name"]: row["self"] for row in rows if row["self"]}
+    weights: Counter[str] = Counter()
+    for _ in range(PEER_RUNS):
+        lab.run([command[0], f"-cpuprofile={path}", *command[1:]])
+        rows = json.loads(lab.output([lab.wick, "report", path, "--json"]))["rows"]
+        weights.update({row["name"]: row["self"] for row in rows if row["name"] != "runtime.asyncPreempt"})
+    return weights
 
 
 def compiler_input(lab: Lab) -> Path:
