@@ -25,7 +25,7 @@ bool image_is_go(const struct image *image)
     const struct segment *segments = image_segments(image, &count);
     for (size_t i = 0; i < count; i++) {
         struct bytes bytes = segments[i].flags & PF_W ? bytes_of(image, &segments[i]) : (struct bytes){0};
-        for (size_t at = -segments[i].address % 16; at + sizeof mark <= bytes.size; at += 16)
+        for (size_t at = -segments[i].address % 16; bytes.data && at + sizeof mark <= bytes.size; at += 16)
             if (memcmp(bytes.data + at, mark, sizeof mark - 1) == 0)
                 return true;
     }
@@ -117,7 +117,7 @@ static bool may_start_record(const struct image *image, uint64_t first, uint64_t
 static bool search_data(const struct image *image, struct bytes data, uint64_t address, size_t *tries,
                         struct go_table *table)
 {
-    for (size_t at = -address % WORD; at + 2 * WORD <= data.size && *tries; at += WORD) {
+    for (size_t at = -address % WORD; data.data && at + 2 * WORD <= data.size && *tries; at += WORD) {
         uint64_t words[2];
         memcpy(words, data.data + at, sizeof words);
         if (!may_start_record(image, words[0], words[1]))

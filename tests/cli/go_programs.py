@@ -12,7 +12,7 @@ GO = os.environ.get("WICK_TEST_GO", "/usr/lib/go-1.19/bin/go")
 
 
 def go(*arguments, **settings):
-    cache = harness.WICK.parent / "go-cache"
+    cache = harness.ROOT / "build" / "go-cache"
     env = {
         "GOCACHE": str(cache),
         "GOPATH": str(cache),
@@ -38,7 +38,7 @@ def build(*flags, cgo=False):
 
 
 def stripped():
-    return build("-ldflags=-s -w", cgo=True)
+    return build("-ldflags=-s -w -extldflags=-rdynamic", cgo=True)  # the C keeps its public names
 
 
 def line_of(text):
