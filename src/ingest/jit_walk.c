@@ -340,7 +340,7 @@ enum unwind_end jit_step(struct unwind_guide *guide, struct unwind_walk *walk, s
     enum jit_step step = visit(process, &frame);
     frame.is_hidden |= step == JIT_NEEDS_STACK && !frame.label_count && frame.depth;
 
-    struct code_view view = {{&view_methods, 0, 0}, process, walk, frame.time, frame.time, false};
+    struct code_view view = {{.methods = &view_methods}, process, walk, frame.time, frame.time, false};
     enum unwind_end end = take_step(&view, step, &frame, caller);
     if (!frame.module || frame.label_count || frame.is_hidden)
         show(process, walk, &frame);
