@@ -322,8 +322,11 @@ static void show(struct jit_process *process, struct unwind_walk *walk, const st
 enum unwind_end jit_step(struct unwind_guide *guide, struct unwind_walk *walk, struct unwind_state *caller)
 {
     struct jit_process *process = (struct jit_process *)((char *)guide - offsetof(struct jit_process, guide));
-    for (struct jit_process *owner = process; walk->count == 1 && owner; owner = owner->parent)
-        read_news(owner);
+    if (walk->count == 1) {
+        read_news(process);
+        for (struct jit_process *older = process->parent; older; older = older->parent)
+            read_news(older);
+    }
     const struct unwind_frame *own = &walk->frames[walk->count - 1];
     struct jit_frame frame; // its labels are many, and so are left as they are
     frame.state = walk->state;
