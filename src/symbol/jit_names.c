@@ -12,7 +12,9 @@ static char *after_prefix(char *text, const char *prefix)
 static uint32_t cut_number(char *text)
 {
     char *colon = strrchr(text, ':');
-    const char *digits = colon ? colon + 1 : "";
+    if (!colon)
+        return 0;
+    const char *digits = colon + 1;
     uint32_t number = digits_take(&digits);
     if (!number || *digits)
         return 0;
