@@ -52,7 +52,7 @@ def measure(session: Session) -> None:
         raise Unavailable("the TypeScript compiler is not installed: run tools/setup node")
     # An ordinary user may not be let into the checkout.
     compiler = Path(shutil.copytree(packages / "typescript", session.lab.folder / "typescript"))
-    options = "--allowJs", "--noResolve", "--listFilesOnly"
+    options = "--allowJs", "--noEmit", "--noResolve", "--listFilesOnly"
     bundles = compiler / "lib/_tsc.js", compiler / "lib/typescript.js"
     command: Command = [find_program("node"), compiler / "bin/tsc", *options, *bundles]
     subject = runtime_rows.Subject(

@@ -3,7 +3,7 @@
 #include "base/order.h"
 
 // More than that are all forgotten, which bounds the memory and the cost of keeping them in order.
-enum { MOST_CODES = 1 << 16 };
+enum { MOST_CODES = 1 << 16, MOST_POSITIONS = 1 << 24 };
 
 #define VOID_LIFE (100 * MILLISECOND)
 
@@ -15,6 +15,7 @@ static void forget(struct v8_codes *codes, size_t first, size_t end)
     for (size_t i = first; i < end; i++) {
         if (codes->forget)
             codes->forget(codes->context, items[i]);
+        codes->position_count -= items[i]->positions.count;
         v8_code_free(items[i]);
         free(items[i]);
     }
@@ -48,8 +49,9 @@ static struct v8_code *recall(const struct v8_codes *codes, uint64_t address)
 // Takes `*found`, in place of all that it overlaps.
 static struct v8_code *remember(struct v8_codes *codes, const struct v8_moment *moment, struct v8_code *found)
 {
-    if (codes->sorted.count == MOST_CODES)
-        forget(codes, 0, MOST_CODES);
+    if (codes->sorted.count == MOST_CODES || codes->position_count > MOST_POSITIONS)
+        forget(codes, 0, codes->sorted.count);
+    codes->position_count += found->positions.count;
     size_t at = search(codes, found->start), end = at;
     while (end < codes->sorted.count && codes->sorted.items[end]->start < found->start + found->size)
         end++;

@@ -12,6 +12,7 @@ struct v8_codes {
     struct v8_functions functions;
     struct v8_wasm wasm;
     VECTOR(struct v8_code *) sorted;
+    size_t position_count; // of them all
     // Where a long search has found nothing.
     struct v8_void {
         uint64_t start, end;

@@ -7,6 +7,7 @@
 enum { SCRIPT_SOURCE = 8, SCRIPT_NAME = 16, SCRIPT_FIRST_LINE = 24, SCRIPT_ID = 64, DEBUG_INFO_SCRIPT = 24 };
 enum { SCOPE_FLAGS = 8, SCOPE_LOCAL_COUNT = 24, SCOPE_REST = 32, MOST_LISTED_LOCALS = 74 };
 enum { SCOPE_TYPE_MASK = 15, HAS_CLASS_VARIABLE = 1 << 10, HAS_NAME = 3 << 12, HAS_INFERRED_NAME = 1 << 14 };
+enum { MOST_LINES = 32 << 20 }; // in all; later scripts have none
 enum { LONGEST_SOURCE = 128 << 20, CHUNK = 1 << 16, MOST_SOURCE_CHUNKS = 2 * LONGEST_SOURCE / CHUNK };
 
 void v8_functions_free(struct v8_functions *functions)
@@ -66,7 +67,7 @@ static bool read_line_ends(struct v8_memory *memory, const struct v8_object *sou
     for (uint32_t done = 0, chunks = 0; done < (uint32_t)script->length; chunks++) {
         struct v8_characters piece = v8_string_piece(memory, source, done);
         piece.count = MIN(piece.count, CHUNK);
-        if (!piece.count || chunks == MOST_SOURCE_CHUNKS ||
+        if (!piece.count || chunks == MOST_SOURCE_CHUNKS || script->line_ends.count > MOST_LINES ||
             !v8_read(memory, piece.address, chunk, (size_t)piece.count << piece.is_wide))
             return false;
         previous = find_line_ends(chunk, piece, done, previous, &script->line_ends);
@@ -125,7 +126,8 @@ static const struct v8_script *find_script(struct v8_functions *functions, const
     }
     struct v8_script *script = NEW(struct v8_script);
     *script = wanted;
-    script->has_lines = read_line_ends(memory, &source, script);
+    script->has_lines = functions->line_count < MOST_LINES && read_line_ends(memory, &source, script);
+    functions->line_count += script->line_ends.count;
     VECTOR_PUSH(&functions->scripts, script);
     index_add(&functions->script_index, hash, (uint32_t)functions->scripts.count);
     return script;

@@ -27,6 +27,7 @@ struct v8_functions {
     VECTOR(struct v8_script *) scripts;
     struct index text_index, script_index;
     byte_buffer text;
+    size_t line_count; // of all scripts
 };
 
 void v8_functions_free(struct v8_functions *functions);

@@ -7,7 +7,7 @@ enum {
     MAP_TYPE = 12,
     FIRST_SCRIPT_OBJECT_TYPE = 1024, // the maps of V8's own types, which are below this, never move or die
     ARRAY_LENGTH = 8,
-    LARGEST_ARRAY = 16 << 20,
+    LARGEST_ARRAY = 4 << 20,
     LONGEST_TEXT = 100000,
     MOST_STRING_STEPS = 64,
     MOST_TEXT_PIECES = 256,

@@ -10,7 +10,7 @@ enum { NODE_LEFT = 2, NODE_RIGHT = 3, NODE_KEY = 4, NODE_VALUE = 5, NODE_WORDS =
 // A map is followed by a vector: from the map's root to the vector's start, in words.
 enum { ROOT_TO_LIST = 4, MODULE_WORDS = 96 };
 enum { SECTION_CUSTOM = 0, SECTION_EXPORTS = 7, FUNCTION_NAMES = 1, LONGEST_SECTION_HEADER = 16 };
-enum { MOST_MODULES = 64, MOST_SECTIONS = 256, MOST_FUNCTIONS = 1 << 20, LARGEST_SECTION = 64 << 20 };
+enum { MOST_MODULES = 16, MOST_SECTIONS = 256, MOST_FUNCTIONS = 1 << 20, LARGEST_SECTION = 32 << 20 };
 
 struct compiled {
     uint64_t record, start;
@@ -256,7 +256,7 @@ bool v8_wasm_find(struct v8_wasm *wasm, struct v8_functions *functions, uint64_t
                              .data = found.record,
                              .shared = module->address,
                              .fingerprint = found.index,
-                             .function = {v8_functions_keep_text(functions, name ? name : made)}};
+                             .function = {.name = v8_functions_keep_text(functions, name ? name : made)}};
     return true;
 }
 
