@@ -1,6 +1,8 @@
 // Node.js. Its own flags for profilers write into the working folder, so its heap is read from outside.
 #include "runtimes/v8_frames.h"
 
+#define MAP_FLAGS "--perf-basic-prof --interpreted-frames-native-stack"
+
 // What is known of a build, for all its processes.
 struct build {
     char *identity;
@@ -95,7 +97,8 @@ static bool begin(struct runtime_process *process, const struct image *image)
     if (!layout->version) {
         AUTO_FREE char *version =
             text_format("with V8 %u.%u", layout->constants[V8_MAJOR], layout->constants[V8_MINOR]);
-        return runtime_refuse_version(process, layout->constants[V8_MAJOR] ? version : NULL, V8_KNOWN_NODES);
+        return runtime_refuse_version(process, layout->constants[V8_MAJOR] ? version : NULL,
+                                      V8_KNOWN_NODES ". Others write a perf map if run with " MAP_FLAGS);
     }
     struct node *node = process->state = NEW(struct node);
     *node = found;
@@ -108,8 +111,8 @@ static bool begin(struct runtime_process *process, const struct image *image)
                      refusal ? "its memory could not be read" : "functions read from its memory");
     if (refusal)
         timeline_note(process->timeline,
-                      "JavaScript has no names unless node runs with --perf-basic-prof "
-                      "--interpreted-frames-native-stack, since wick may not read its memory: %s",
+                      "JavaScript has no names unless node runs with " MAP_FLAGS
+                      ", since wick may not read its memory: %s",
                       refusal);
     else
         jit_ignore_files(node->jit);
