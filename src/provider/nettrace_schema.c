@@ -117,11 +117,11 @@ static void name_event(struct profile *profile, const struct nettrace_kind *kind
     AUTO_FREE char *number = text_format("%" PRIu32, kind->id);
     const char *name = *kind->name ? kind->name : number;
     size_t length = strlen(name);
-    for (uint8_t edge = EDGE_START; edge <= EDGE_STOP; edge++) {
+    for (unsigned edge = EDGE_START; edge <= EDGE_STOP; edge++) {
         size_t stem = length - strlen(endings[edge]);
         if (length > strlen(endings[edge]) && (!opcode || opcode == edge) &&
             strcmp(name + stem, endings[edge]) == 0) {
-            opcode = edge;
+            opcode = (uint8_t)edge;
             length = stem;
         }
     }
