@@ -14,20 +14,22 @@ from stacks import Stack
 
 
 COLLECTOR = "v8::internal::Heap::CollectGarbage"
+NATIVE = re.compile(r"^Builtins_|::|\+0x|_\[k\]$")
 OTHER_CODE = ("(regular expression)", "(V8 stub)")
 
 
 def user_function(stack: Stack) -> str | None:
     """As --cpu-prof has it, the collector's time belongs to no function."""
-    for frame in reversed(stack):
+    function, may_be_inlined = None, False
+    for frame in stack:
+        name = frame.removesuffix("_[j]")
+        # Inlined frames come without their mark. JavaScript reaches native code through V8's.
+        may_be_inlined = name != frame or (may_be_inlined and not NATIVE.search(frame))
         if frame == COLLECTOR:
             return None
-        if frame.startswith(("[unnamed JavaScript]", "[generated code]")):
-            return runtime_rows.UNNAMED
-        name = re.sub(r"_\[[ij]\]$", "", frame)
-        if frame.endswith("_[j]") and name not in OTHER_CODE:
-            return name
-    return None
+        if may_be_inlined and name not in OTHER_CODE:
+            function = runtime_rows.UNNAMED if name in ("[unnamed JavaScript]", "[generated code]") else name
+    return function
 
 
 def own_profile(session: Session, command: Command) -> Counter[str]:
