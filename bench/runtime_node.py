@@ -62,6 +62,7 @@ def measure(session: Session) -> None:
         command,
         user_function,
         {"--cpu-prof": partial(own_profile, session, command)},
-        differences="--cpu-prof samples by the wall clock, and the shares are of the time in JavaScript.",
+        differences="In a built-in function without a frame, such as LoadIC_Megamorphic, --cpu-prof skips the\n"
+        "caller and charges the one before it: here forEachChild, for the functions that it calls.",
     )
     runtime_rows.measure(session, subject)
