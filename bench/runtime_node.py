@@ -62,7 +62,7 @@ def measure(session: Session) -> None:
         command,
         user_function,
         {"--cpu-prof": partial(own_profile, session, command)},
-        differences="In a built-in function without a frame, such as LoadIC_Megamorphic, --cpu-prof skips the\n"
-        "caller and charges the one before it: here forEachChild, for the functions that it calls.",
+        differences="In a built-in function without a frame, such as LoadIC_Megamorphic, --cpu-prof skips\n"
+        "the caller and charges the one before it: here forEachChild, for the functions that it calls.",
     )
     runtime_rows.measure(session, subject)
