@@ -33,11 +33,12 @@ int copy_at_tick(void *event)
     struct thread *thread = find(&threads, (__u32)task->pid % THREAD_COUNT);
     if (ring && !ring->takes_everyone && !has_own_events(task))
         return DROP_SAMPLE;
-    if (!ring || !thread || !task->mm)
+    struct copy *copy = own_copy();
+    if (!ring || !thread || !copy || !task->mm)
         return KEEP_SAMPLE;
-    struct copy copy = begin_copy(ring, cpu);
-    struct copy_label *first = find_slot(&labels, &copy, copy.head);
-    if (!first || copy.limit - copy.head < 2 * NEAR_SLOTS) {
+    *copy = begin_copy(ring, cpu);
+    struct copy_label *first = find_slot(&labels, copy, copy->head);
+    if (!first || copy->limit - copy->head < 2 * NEAR_SLOTS) {
         ring->refused++;
         return KEEP_SAMPLE; // so that the reader knows whose was lost, and when
     }
@@ -47,10 +48,10 @@ int copy_at_tick(void *event)
     // Wherever the tick fell, these are the registers with which the thread last left its own code.
     const struct user_registers *registers = (void *)bpf_task_pt_regs(task);
     first->start = first->end = 0;
-    copy_stacks(&copy, thread, registers->sp);
+    copy_stacks(copy, thread, registers->sp);
     first->time = stamp(event);
     first->sp = registers->sp;
     first->pc = registers->pc;
-    end_copy(ring, &copy, first);
+    end_copy(ring, copy, first);
     return KEEP_SAMPLE;
 }

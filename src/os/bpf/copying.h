@@ -70,6 +70,26 @@ struct copy {
     __u64 known_top; // of a stack that passes between threads, whose holes are tried each time
 };
 
+// The stacks of one of Go's threads. A stack pointer of 0 leaves that stack out, and a top of 0 is not known.
+struct go_stacks {
+    __u64 own_sp, own_top, sp, top;
+    __u64 left_g; // the goroutine, if the thread has left its stack
+};
+
+// Older kernels allow a chain of 8 calls with 512 bytes of stack in all, and round each frame up to 32. So
+// these are kept off the stack. tests/cli/test_bpf_limits.py checks both limits.
+struct scratch {
+    struct copy copy;
+    struct go_stacks go;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct scratch));
+} scratches SEC(".maps");
+
 // The verifier checks such a function once, not once for each path to it, which makes loading several times
 // faster. In return it wants the pointers tested, and a number as the result. A light skeleton has room for
 // 32 functions in all.
@@ -78,6 +98,11 @@ struct copy {
 static __always_inline void *find(void *map, __u32 key)
 {
     return bpf_map_lookup_elem(map, &key);
+}
+
+static __always_inline struct copy *own_copy(void)
+{
+    return find(&scratches, 0);
 }
 
 static __always_inline void *find_slot(void *map, const struct copy *copy, __u64 position)
@@ -279,23 +304,38 @@ static __always_inline void copy_goroutine_place(struct copy *copy, __u64 g)
 
 // Returns whether the thread is one of Go's. Only C that calls back has frames on the thread's stack while
 // the goroutine's is in use.
-APART int copy_go_stacks(struct copy *copy, struct thread *thread, __u64 sp)
+APART int find_go_stacks(struct go_stacks *stacks, __u64 sp)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct go_thread go;
-    if (!copy || !thread || !find_go_thread(&go, task))
+    if (!stacks || !find_go_thread(&go, task))
         return false;
     bool is_on_goroutine = go_stack_holds(&go.current, sp);
     __u64 own_sp = is_on_goroutine ? go.own.saved_sp : sp;
     bool has_c = find_thread_data(task, 0);
-    if (has_c || !is_on_goroutine)
-        copy_stack(copy, thread, own_sp, !has_c && go_stack_holds(&go.own, own_sp) ? go.own.high : 0);
-    if (!go.current.g)
-        return true;
-    if (!is_on_goroutine)
-        copy_goroutine_place(copy, go.current.g);
-    thread->too_deep = 0;
-    copy_stack(copy, thread, is_on_goroutine ? sp : go_stack_lowest_use(&go.current), go.current.high);
+    stacks->own_sp = has_c || !is_on_goroutine ? own_sp : 0;
+    stacks->own_top = !has_c && go_stack_holds(&go.own, own_sp) ? go.own.high : 0;
+    stacks->sp = !go.current.g ? 0 : is_on_goroutine ? sp : go_stack_lowest_use(&go.current);
+    stacks->top = go.current.high;
+    stacks->left_g = is_on_goroutine ? 0 : go.current.g;
+    return true;
+}
+
+// Returns whether the thread is one of Go's.
+static __always_inline bool copy_go_stacks(struct copy *copy, struct thread *thread, __u64 sp)
+{
+    struct scratch *scratch = find(&scratches, 0);
+    if (!scratch || !find_go_stacks(&scratch->go, sp))
+        return false;
+    const struct go_stacks *go = &scratch->go;
+    if (go->own_sp)
+        copy_stack(copy, thread, go->own_sp, go->own_top);
+    if (go->left_g)
+        copy_goroutine_place(copy, go->left_g);
+    if (go->sp) {
+        thread->too_deep = 0;
+        copy_stack(copy, thread, go->sp, go->top);
+    }
     return true;
 }
 

@@ -102,11 +102,11 @@ APART int copy_own_stacks(struct copy *copy, __u64 now)
 
 APART int add_own_scene(struct news *entry)
 {
-    struct copy copy;
-    if (!entry || !begin_scene(&copy, bpf_get_current_task_btf()))
+    struct copy *copy = own_copy();
+    if (!entry || !copy || !begin_scene(copy, bpf_get_current_task_btf()))
         return 0;
-    copy_own_stacks(&copy, entry->time);
-    return end_scene(&copy, entry);
+    copy_own_stacks(copy, entry->time);
+    return end_scene(copy, entry);
 }
 
 static __always_inline __u32 mode_of(const struct task_struct *task, __u64 descriptor)

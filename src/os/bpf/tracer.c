@@ -96,18 +96,18 @@ static __always_inline void free_stash(const struct tracing_settings *settings, 
 APART int stash_stack(const struct tracing_settings *settings, struct waiter *waiter)
 {
     __u64 sp = ((struct user_registers *)bpf_task_pt_regs(bpf_get_current_task_btf()))->sp;
-    if (!settings || !waiter || sp == waiter->too_deep)
+    struct copy *copy = own_copy();
+    if (!settings || !waiter || !copy || sp == waiter->too_deep)
         return false;
-    struct copy copy;
-    struct stash *stash = stash_of(settings, waiter, &copy);
+    struct stash *stash = stash_of(settings, waiter, copy);
     __u64 since = stash ? stash->since : 0;
     if (!stash || since + STASH_LIFE > waiter->left ||
         __sync_val_compare_and_swap(&stash->since, since, waiter->left) != since)
         return false;
-    copy_own_stacks(&copy, waiter->left);
-    waiter->stash_slots = (__u32)copy.next;
+    copy_own_stacks(copy, waiter->left);
+    waiter->stash_slots = (__u32)copy->next;
     // Of a stack whose top is not known, the inner end is all that can be asked.
-    if (!copy.is_over_budget && (copy.at >= copy.end || !copy.is_own_stack))
+    if (!copy->is_over_budget && (copy->at >= copy->end || !copy->is_own_stack))
         return true;
     waiter->too_deep = sp;
     store_in_order(&stash->since, 0);
