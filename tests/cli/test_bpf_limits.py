@@ -5,6 +5,7 @@ import re
 import harness
 
 MOST_FRAMES, MOST_STACK, FRAME_STEP = 8, 512, 32
+MOST_FUNCTIONS = 32  # in a light skeleton; with more, bpftool writes a loader that every kernel refuses
 
 
 def read_functions(path):
@@ -29,9 +30,10 @@ def chains(functions, name):
 
 
 class Limits(harness.TestCase):
-    def test_no_chain_of_calls_is_too_long_or_takes_too_much_stack(self):
+    def test_functions_and_their_chains_of_calls_fit(self):
         for program in "copier", "tracer", "cgroup_tracer":
             functions = read_functions(harness.WICK.parent / "embedded" / f"{program}.o")
+            self.assertLessEqual(len(functions), MOST_FUNCTIONS, program)
             found = [chain for name in functions for chain in chains(functions, name)]
             self.assertIn(["copy_range", "take_turn", "copy_page"], [[name for name, _ in c] for c in found])
             for chain in found:

@@ -170,18 +170,16 @@ APART int forget_holes(struct thread *thread)
     return 0;
 }
 
-APART int review_holes(struct thread *thread)
+static __always_inline void review_holes(struct thread *thread)
 {
-    if (!thread)
-        return 0;
     const struct task_struct *task = bpf_get_current_task_btf();
     __u64 faults = task->min_flt + task->maj_flt;
     thread->retries -= thread->retries < RETRIES_PER_TICK ? thread->retries : RETRIES_PER_TICK;
     if (faults == thread->faults || thread->retries >= MOST_RETRIES)
-        return 0;
+        return;
     thread->retries += thread->hole_count;
     thread->faults = faults;
-    return forget_holes(thread);
+    forget_holes(thread);
 }
 
 static __always_inline void meet(struct thread *thread, __u64 tid, __u64 top)
@@ -251,7 +249,7 @@ APART int copy_far(struct copy *copy, struct thread *thread, __u64 sp, __u64 top
 // `known_top` is 0 for the thread's own stack, or one of which nothing is known.
 APART int copy_stack(struct copy *copy, struct thread *thread, __u64 sp, __u64 known_top)
 {
-    if (!copy)
+    if (!copy || !thread)
         return 0;
     __u64 top = known_top ? known_top : find_top(thread, sp),
           near_end = (sp + COPY_NEAR_SIZE) & -(__u64)COPY_PAGE;
