@@ -19,14 +19,6 @@ struct json_token token_of_text(const struct profile *profile, string_id text)
     return (struct json_token){string.text, string.length, JSON_TEXT};
 }
 
-void check_thread_count(struct json_reader *json, size_t count)
-{
-    enum { MOST_THREADS = 500000 };
-    if (count > MOST_THREADS)
-        json_fail(json, error_hint(error_new(ERROR_LIMIT, "it lists more than %d threads", MOST_THREADS),
-                                   "no viewer of this format would open it; check where the file came from"));
-}
-
 void note_unweighed(struct profile *profile, size_t count)
 {
     if (count)

@@ -39,7 +39,13 @@ static inline uint32_t whole_from(double number)
 
 // For a format that lists its threads, each of which takes much memory however little text it has. Fails the
 // reader if `count` is too many.
-void check_thread_count(struct json_reader *json, size_t count);
+static inline void check_thread_count(struct json_reader *json, size_t count)
+{
+    enum { MOST_THREADS = 500000 };
+    if (count > MOST_THREADS)
+        json_fail(json, error_hint(error_new(ERROR_LIMIT, "it lists more than %d threads", MOST_THREADS),
+                                   "no viewer of this format would open it; check where the file came from"));
+}
 
 // Whether sums of such weights stay finite.
 static inline bool is_weight(double number)

@@ -9,11 +9,7 @@
 
 static const struct runtime_kind *const kinds[] = {
     NULL, // so that 0 is no row
-    &java_runtime,
-    &dotnet_runtime,
-    &node_runtime,
-    &python_runtime,
-    &go_runtime,
+    &java_runtime, &dotnet_runtime, &node_runtime, &python_runtime, &go_runtime,
 };
 
 enum { NO_ROW = UINT8_MAX, MOST_DESCRIPTIONS = 8 };
