@@ -52,7 +52,9 @@ def measure(session: Session) -> None:
         litter.unlink()
     seconds = medians(results, lambda result: result[0])
     bare = seconds.pop("bare")
-    stacks = {name: sum((result[1] for result in results[name]), Counter[str]()) for name in seconds}
+    stacks = {
+        name: sum((result[1] for result in results[name]), Counter[tuple[str, ...]]()) for name in seconds
+    }
 
     table = session.verdicts.table(
         "A jitdump from Node.js", f"{LEAST_SHARE}%; half of perf's time", list(seconds)
