@@ -59,13 +59,15 @@ void describe_omissions(struct profile *profile, const struct sampler *sampler, 
     // Threads that share a timer get its ticks by chance. This is three standard deviations of that.
     double chance = kind->shares_timers ? 3 * sqrt((double)used * (double)sampler->period / 2) : 0;
     if (used - seen > used / 20 && (double)(used - seen) > MAX(30 * MILLISECOND, chance))
-        profile_add_note(profile, "%s of the command's CPU time (%s) is not in the profile. %s",
-                         figure_weight((double)(used - seen), UNIT_NANOSECONDS).text,
-                         figure_share((double)(used - seen), (double)used).text,
-                         profile_fact(profile, "only CPUs") ? "It ran on CPUs that -C left out."
-                         : kind->blind_spot                 ? kind->blind_spot
-                                            : "The kernel lets no profiler see a setuid program, or the last "
-                                              "steps of a process that ends.");
+        profile_add_note(
+            profile, "%s of the command's CPU time (%s) is not in the profile. %s",
+            figure_weight((double)(used - seen), UNIT_NANOSECONDS).text,
+            figure_share((double)(used - seen), (double)used).text,
+            profile_fact(profile, "only CPUs") ? "It ran on CPUs that -C left out."
+            : kind->blind_spot
+                ? kind->blind_spot
+                : "The kernel lets no profiler see a setuid program, or the last "
+                  "steps of a process that ends; and a virtual machine's host can withhold ticks.");
     if (survivors)
         profile_add_note(profile,
                          "The command left %zu process%s running, and the recording ended with the command.",
