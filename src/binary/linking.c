@@ -147,6 +147,16 @@ const char *elf_symbol_name(const struct elf_symbols *symbols, size_t index)
     return string_table_at(symbols->names, elf_symbol_at(symbols, index).name);
 }
 
+struct elf_symbol elf_symbol_named(const struct elf_symbols *symbols, const char *name)
+{
+    for (size_t i = 0; i < symbols->count; i++) {
+        struct elf_symbol symbol = elf_symbol_at(symbols, i);
+        if (symbol.section && strcmp(string_table_at(symbols->names, symbol.name), name) == 0)
+            return symbol;
+    }
+    return (struct elf_symbol){0};
+}
+
 bool elf_symbol_is_outdated(const struct elf_symbols *symbols, size_t index)
 {
     struct cursor versions = cursor_over(symbols->versions);

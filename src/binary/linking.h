@@ -22,6 +22,8 @@ struct elf_symbols elf_symbols_dynamic(const struct image *image); // .dynsym
 // All zeros if there is no such symbol.
 struct elf_symbol elf_symbol_at(const struct elf_symbols *symbols, size_t index);
 const char *elf_symbol_name(const struct elf_symbols *symbols, size_t index);
+// The first of that name that the image defines, or all zeros. It searches the whole table.
+struct elf_symbol elf_symbol_named(const struct elf_symbols *symbols, const char *name);
 // Whether it is only there for programs that were linked against an older version.
 bool elf_symbol_is_outdated(const struct elf_symbols *symbols, size_t index);
 

@@ -306,10 +306,7 @@ static bool recognizes(const char *file_name, const struct image *image)
     if (strstr(file_name, ".so"))
         return strcmp(file_name, LIBRARY) == 0;
     struct elf_symbols symbols = elf_symbols_dynamic(image);
-    for (size_t i = 1; i < symbols.count && symbols.count < MOST_HOST_SYMBOLS; i++)
-        if (strcmp(elf_symbol_name(&symbols, i), "DotNetRuntimeInfo") == 0)
-            return true;
-    return false;
+    return symbols.count < MOST_HOST_SYMBOLS && elf_symbol_named(&symbols, "DotNetRuntimeInfo").section;
 }
 
 static bool begin(struct runtime_process *process, const struct image *image)

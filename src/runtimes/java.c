@@ -45,12 +45,10 @@ static bool recognizes(const char *file_name, const struct image *image)
 
 static void find_symbols(struct elf_symbols table, uint64_t bias, size_t from, size_t to, uint64_t *addresses)
 {
-    enum { DATA = 1 };
-    for (size_t i = 0; i < table.count; i++) {
-        struct elf_symbol symbol = elf_symbol_at(&table, i);
-        for (size_t j = from; j < to && symbol.type == DATA && symbol.size == sizeof(uint64_t); j++)
-            if (strcmp(elf_symbol_name(&table, i), hotspot_symbol_names[j]) == 0)
-                addresses[j] = bias + symbol.address;
+    for (size_t i = from; i < to; i++) {
+        struct elf_symbol symbol = elf_symbol_named(&table, hotspot_symbol_names[i]);
+        if (symbol.size == sizeof(uint64_t))
+            addresses[i] = bias + symbol.address;
     }
 }
 

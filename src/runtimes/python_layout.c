@@ -54,12 +54,9 @@ static const struct release {
 
 static struct elf_symbol find_symbol(const struct image *image, const char *name)
 {
-    struct elf_symbols tables[] = {elf_symbols_dynamic(image), elf_symbols_static(image)};
-    for (size_t table = 0; table < COUNT_OF(tables); table++)
-        for (size_t i = 0; i < tables[table].count; i++)
-            if (strcmp(elf_symbol_name(&tables[table], i), name) == 0)
-                return elf_symbol_at(&tables[table], i);
-    return (struct elf_symbol){0};
+    struct elf_symbols exported = elf_symbols_dynamic(image), all = elf_symbols_static(image);
+    struct elf_symbol symbol = elf_symbol_named(&exported, name);
+    return symbol.section ? symbol : elf_symbol_named(&all, name);
 }
 
 bool python_is_in(const char *file_name, const struct image *image)

@@ -117,10 +117,7 @@ bool v8_is_in(const struct image *image)
     if (image_bytes(image).size < SMALLEST_FILE)
         return false;
     struct elf_symbols symbols = elf_symbols_dynamic(image);
-    for (size_t i = 0; i < symbols.count; i++)
-        if (strcmp(elf_symbol_name(&symbols, i), "_ZN4node5StartEiPPc") == 0)
-            return elf_symbol_at(&symbols, i).section;
-    return false;
+    return elf_symbol_named(&symbols, "_ZN4node5StartEiPPc").section;
 }
 
 static void take_bytecode_sizes(struct bytes table, uint64_t size, struct v8_layout *layout)
