@@ -23,6 +23,8 @@ enum { LARGEST_STACK = 65528, SMALLEST_STACK = 8192, FEWEST_SAMPLES = 4 };
 #define LARGEST_CHOSEN_TOTAL (1024 * MIB)
 #define LARGEST_CHANGES_BUFFER (256 * KIB)
 #define LARGEST_SWITCHES_BUFFER MIB
+// A call chain takes its room from the copy, and systems that profile Java often allow very long ones.
+enum { LONGEST_CHAIN = 200 };
 enum { RINGS_PER_CPU = 4 };
 enum { SPARE_FILES = 128 }; // for the programs and libraries that samples fall in
 
@@ -180,6 +182,7 @@ struct error *perf_events_open(const struct perf_request *request, struct perf_e
     *events = (struct perf_events){.request = *request, .clock_offset = machine_clock_offset()};
     TRY(check_rate(request->period));
     events->has_kernel = is_allowed(with_kernel);
+    events->longest_chain = machine_setting("perf_event_max_stack", 0) > LONGEST_CHAIN ? LONGEST_CHAIN : 0;
     events->has_build_ids = is_allowed(with_build_ids);
     events->keeps_timers = is_allowed(keeping_timers(common_attributes()));
     if (request->tracepoints && !events->has_kernel)
@@ -247,6 +250,7 @@ static int open_samples(const struct perf_events *events, struct subject subject
     // goroutine's.
     attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
     attributes.exclude_callchain_user = request->copier || UNWIND_HOST_HAS_LINK_REGISTER;
+    attributes.sample_max_stack = attributes.exclude_callchain_user ? 0 : events->longest_chain;
     attributes.exclude_kernel = attributes.exclude_callchain_kernel = !events->has_kernel;
     return open_into(events, attributes, subject, cpu->number, &cpu->samples);
 }

@@ -65,10 +65,11 @@ struct perf_events {
     VECTOR(struct perf_cpu) cpus; // those that were online
     bool has_kernel;              // whether samples are taken in the kernel too
     bool has_build_ids;
-    int64_t clock_offset; // add it to the time in a record
-    bool keeps_timers;    // each thread its own; otherwise the kernel trades them
-    size_t stack_size;    // the most bytes of stack in a sample
-    size_t buffer_size;   // less than `wanted_buffer_size` where locked memory is scarce
+    uint16_t longest_chain; // 0 leaves it to the kernel, which refuses more than its own limit
+    int64_t clock_offset;   // add it to the time in a record
+    bool keeps_timers;      // each thread its own; otherwise the kernel trades them
+    size_t stack_size;      // the most bytes of stack in a sample
+    size_t buffer_size;     // less than `wanted_buffer_size` where locked memory is scarce
     size_t wanted_buffer_size;
     size_t trace_buffer_size, trace_stack_size;
     bool counts_losses;               // of each tracepoint and counter
