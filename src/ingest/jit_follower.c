@@ -19,6 +19,7 @@ struct followed {
     int fd;
     struct stat status; // at the last look
     uint64_t position, skipped;
+    uint64_t earlier_size;   // of all that has been written over
     uint8_t tail[TAIL_SIZE]; // the bytes before `position`, by which a file is known to have been rewritten
     size_t tail_size;
     int64_t look_time, growth_time;
@@ -107,6 +108,7 @@ void jit_follower_destroy(struct jit_follower *follower)
     VECTOR_FREE(&follower->files);
     file_root_release(follower->owner.root);
     jit_promise_end(follower->promise);
+    follower->process->files_read_until = 0;
     follower->process->follower = NULL;
     jit_process_release(follower->process);
     free(follower);
@@ -195,12 +197,22 @@ static bool has_been_rewritten(const struct followed *followed)
            memcmp(tail, followed->tail, followed->tail_size) != 0;
 }
 
+// What the file held before still takes memory, so it counts towards the limit.
+static void start_again(struct jit_follower *follower, struct followed *followed)
+{
+    followed->earlier_size +=
+        MAX(followed->position - followed->skipped, followed->file.code_count * (LARGEST_MAP / MOST_CODES));
+    if (jit_file_is_too_large(&followed->file, followed->earlier_size))
+        conclude(follower, followed);
+    else
+        start_at(follower, followed, 0);
+}
+
 // Sets the bounds of the time at which the new bytes were meant, which the reader gives to lines.
 static void note_change(struct jit_follower *follower, struct followed *followed, const struct stat *status)
 {
-    bool is_rewritten = has_been_rewritten(followed);
-    if (is_rewritten)
-        start_at(follower, followed, 0);
+    if (has_been_rewritten(followed))
+        start_again(follower, followed);
     char last = '\n';
     uint64_t size = (uint64_t)status->st_size;
     if (size && size % SMALLEST_BUFFER == 0 && pread(followed->fd, &last, 1, status->st_size - 1) == 1)
@@ -272,8 +284,10 @@ int64_t jit_follower_look(struct jit_follower *follower, int64_t interval, bool 
         }
     if (!is_done)
         return now;
-    if (follower->promise)
+    if (follower->promise) {
         jit_promise_keep(follower->promise, told_until);
+        follower->process->files_read_until = told_until;
+    }
     if (is_last && told_until == now)
         return JIT_NEVER;
     return is_last                                         ? now

@@ -59,6 +59,7 @@ struct jit_hub {
     struct known_rule *rules;
     const struct event_origin *event;
     uint32_t process_count;
+    int64_t next_wait; // for the thread that reads files
 };
 
 // Without unwind data, the walker needs only the latest news, to tell that code has just been replaced.
@@ -81,6 +82,7 @@ struct jit_process {
     _Atomic(const char *) rest_name;
     _Atomic(struct jit_visitor *) visitors[JIT_MOST_VISITORS];
     jit_mailbox for_walking;
+    _Atomic int64_t files_read_until; // 0 while none is followed
 
     // The recorder's own: the code that has unwind data, and all that has come during the recording.
     struct jit_history rules;
@@ -88,6 +90,7 @@ struct jit_process {
     int64_t latest_change;
     unsigned seen_changes;
     bool is_searched;
+    bool lacks_news; // the sample is old, and what has happened to its code since is not known
 
     struct jit_follower *follower; // the own of the thread that reads files
 

@@ -3,11 +3,17 @@
 #include "ingest/jit_state.h"
 #include "os/clock.h"
 
+#include <sys/eventfd.h>
+
 enum { RULE_COUNT = 1 << 15, MOST_NEWS_IN_A_WALK = 256, COMPARED_SIZE = 16 };
 
 // A caller's code has been there since before its call. The innermost frame's is read afresh.
 #define CALLER_CODE_AGE (50 * MILLISECOND)
 #define LARGEST_FRAME (64 * KIB)
+#define STALL (50 * MILLISECOND)
+#define WAIT_STEP (200 * MICROSECOND)
+#define LONGEST_WAIT (5 * MILLISECOND)
+#define WAIT_INTERVAL (100 * MILLISECOND)
 
 _Static_assert(JIT_MOST_LABELS + 1 <= UNWIND_GUIDE_ROOM, "the walker leaves room for them");
 
@@ -80,6 +86,8 @@ static const struct unwind_module_methods view_methods = {.find_frame = find_no_
 static bool has_been_replaced(const struct code_view *view, uint64_t address)
 {
     const struct jit_history *history = &view->process->rules;
+    if (view->process->lacks_news)
+        return true;
     if (view->process->hub->is_replay || view->time > view->process->latest_change)
         return false;
     struct jit_answer then = jit_history_find(history, address, view->time, view->time);
@@ -255,9 +263,9 @@ static enum unwind_end step_in_native(struct code_view *view, struct unwind_stat
 }
 
 // A replay's news is all there before it is needed.
-static void read_news(struct jit_process *process)
+static void read_news(struct jit_process *process, size_t most)
 {
-    for (size_t count = 0; count < MOST_NEWS_IN_A_WALK || process->hub->is_replay; count++) {
+    for (size_t count = 0; count < most || process->hub->is_replay; count++) {
         if (!process->unread && !(process->unread = jit_take_news(&process->for_walking)))
             return;
         if (!process->has_rules && process->rules.entries.count > JIT_MOST_RECENT_CHANGES)
@@ -267,6 +275,30 @@ static void read_news(struct jit_process *process)
         jit_news_apply(process->unread, &process->rules);
         process->unread = jit_news_free(process->unread);
     }
+}
+
+static bool are_files_behind(const struct jit_process *process, int64_t now)
+{
+    int64_t read_until = process->files_read_until;
+    return read_until && read_until < now - STALL;
+}
+
+// When wick has stalled, memory may hold other code than a sample's. The thread that would tell of that has
+// stalled too, and is given a moment to go first.
+static void catch_up(struct jit_process *process)
+{
+    struct jit_hub *hub = process->hub;
+    int64_t now = hub->is_replay ? 0 : clock_now();
+    bool is_old = !hub->is_replay && hub->event->time < now - STALL;
+    if (is_old && are_files_behind(process, now) && now >= hub->next_wait) {
+        eventfd_write(hub->wake_fd, 1);
+        while (are_files_behind(process, now) && clock_now() < now + LONGEST_WAIT)
+            nanosleep(&(struct timespec){.tv_nsec = WAIT_STEP}, NULL);
+        hub->next_wait = now + WAIT_INTERVAL;
+    }
+    process->lacks_news = is_old && are_files_behind(process, now);
+    for (; process; process = process->parent)
+        read_news(process, is_old ? JIT_MOST_RECENT_CHANGES : MOST_NEWS_IN_A_WALK);
 }
 
 static enum jit_step visit(struct jit_process *process, struct jit_frame *frame)
@@ -322,11 +354,8 @@ static void show(struct jit_process *process, struct unwind_walk *walk, const st
 enum unwind_end jit_step(struct unwind_guide *guide, struct unwind_walk *walk, struct unwind_state *caller)
 {
     struct jit_process *process = (struct jit_process *)((char *)guide - offsetof(struct jit_process, guide));
-    if (walk->count == 1) {
-        read_news(process);
-        for (struct jit_process *older = process->parent; older; older = older->parent)
-            read_news(older);
-    }
+    if (walk->count == 1)
+        catch_up(process);
     const struct unwind_frame *own = &walk->frames[walk->count - 1];
     struct jit_frame frame; // its labels are many, and so are left as they are
     frame.state = walk->state;

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import unittest
 from pathlib import Path
@@ -107,6 +108,24 @@ class Names(TestCase):
         wick.communicate("\n", timeout=harness.TIMEOUT)
         self.assertRegex(self.wick("annotate", "frameless").stdout, r"dec +%?rdi")
 
+    def test_code_that_came_and_went_while_wick_stalled_gets_no_wrong_caller(self):
+        wick = self.start_recording(
+            self.program(), "map", "tiers", "wait", "brief_life", "wait", stdin=subprocess.PIPE
+        )
+        self.forget_map(wick.stdout.readline().strip())
+        wick.stdout.readline()
+        recording.wait_until(
+            lambda: "tiered_[j]" in self.wick("export", "--format", "folded", status=None).stdout
+        )
+        wick.send_signal(signal.SIGSTOP)
+        print(file=wick.stdin, flush=True)
+        wick.stdout.readline()
+        wick.send_signal(signal.SIGCONT)
+        recording.wait_until(lambda: "early" in self.wick("export", "--format", "folded", status=None).stdout)
+        wick.communicate("\n", timeout=harness.TIMEOUT)
+        callers = {frames[-2] for frames in self.stacks() if "early" in frames[-1]}
+        self.assertLessEqual(callers, {"calling_[j]", "[cut]"})
+
     def test_exec_drops_the_names(self):
         self.assert_names(self.play("map", "shapes", "exec", "none", "nameless"), "inner", "nameless")
 
@@ -165,6 +184,22 @@ class BadMaps(TestCase):
     def test_huge(self):
         self.assert_names(self.play("map", "huge", "nameless"), "nameless")
         self.assertIn("too large", self.notes())
+
+    def test_rewritten_without_end(self):
+        # Each version is under the limit.
+        wick = self.start_recording(self.program(), "map", "tiers", "wait", stdin=subprocess.PIPE)
+        pid = wick.stdout.readline().strip()
+        self.forget_map(pid)
+        wick.stdout.readline()
+        with open(f"/tmp/perf-{pid}.map", "r+b", buffering=0) as file:
+
+            def rewrite():
+                file.seek(128 << 20)
+                file.write(os.urandom(8).hex().encode())
+                return "too large" in self.wick("info", status=None).stdout
+
+            recording.wait_until(rewrite)
+        wick.communicate("\n", timeout=harness.TIMEOUT)
 
     def test_half_a_line(self):
         stacks = self.play("map", "half", "nameless")

@@ -34,7 +34,11 @@ static const struct shape framed = SHAPE("\x55\x48\x89\xe5" BODY "\x5d\xc3", 0),
                           // Each turn calls the next slot, and that the one after.
     looping = SHAPE("\x55\x48\x89\xe5\xe8\x37\0\0\0\x48\xff\xcf\x75\xf6\x5d\xc3", 0),
                           brief = SHAPE("\x55\x48\x89\xe5\x53\x53\xe8\x35\0\0\0\x5b\x5b\x5d\xc3", 0),
-                          leaf = SHAPE("\x48\x0f\xaf\xc0\x48\x0f\xaf\xc0\xc3", 0);
+                          leaf = SHAPE("\x48\x0f\xaf\xc0\x48\x0f\xaf\xc0\xc3", 0),
+                          // What is right for the loop of the third would pass over the caller of the second.
+    calling = SHAPE("\x55\x48\x89\xe5\xe8\x37\0\0\0\x5d\xc3", 0),
+                          early = SHAPE("\x90\x90\x48\xff\xcf\x75\xfb\x90\x90\xc3", 0),
+                          late = SHAPE("\x55\x53\x48\xff\xcf\x75\xfb\x5b\x5d\xc3", 0);
 
 enum { SLOT = 64, SIZE = 4096, TURNS = 200000 };
 static char *writable, *runnable;
@@ -128,6 +132,7 @@ CALLER(inherited)
 CALLER(tiered)
 CALLER(nameless)
 CALLER(deep)
+CALLER(calling)
 
 static generated *inner;
 static int depth;
@@ -168,6 +173,11 @@ static void play(const char *scene, char **rest)
             as_first(emit(8, &framed, "first"), NULL, 0.03);
             as_second(emit(8, round ? &framed : &frameless, "second"), NULL, 0.03);
         }
+    } else if (strcmp(scene, "brief_life") == 0) {
+        emit(17, &early, "early");
+        as_calling(emit(16, &calling, "calling"), NULL, 0.02);
+        emit(17, &late, "late");
+        usleep(60000);
     } else if (strcmp(scene, "move") == 0) {
         emit(10, &framed, "first");
         as_moved(emit(9, &framed, "moved"), NULL, 0.02);
