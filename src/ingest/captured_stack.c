@@ -99,6 +99,7 @@ uint32_t ingest_place_captured(struct ingest *ingest, struct task_thread *thread
 {
     *quality = QUALITY_EXACT;
     ingest->event.time = time;
+    ingest_note_uninterpreted(ingest, thread->process);
     uint32_t reference = put_difference(ingest, thread, stack);
     if (LIKELY(reference))
         return reference;

@@ -43,7 +43,7 @@ struct ingest {
     struct zone_intake *zones; // or NULL
     struct timeline *timeline;
     uint32_t event_type_count;
-    bool keeps_file_arguments, expects_absences, has_told_of_memory;
+    bool keeps_file_arguments, expects_absences, has_told_of_memory, has_told_of_interpreter;
     bool is_replay; // see replay.h
 };
 
@@ -52,6 +52,8 @@ struct ingest {
 enum quality ingest_walk_stack(struct ingest *ingest, const struct raw_sample *raw);
 enum quality ingest_take_held_stack(struct ingest *ingest);
 // For the second, while the thread is still held; ingest_walk_held does it too.
+// Call it for a stack that comes without an interpreter's frames, and is not marked as cut for that.
+void ingest_note_uninterpreted(struct ingest *ingest, const struct task_process *process);
 void ingest_read_interpreter(struct ingest *ingest, const struct task_thread *thread);
 // For the first, given a sample with a chain.
 enum quality replay_take_chain(struct ingest *ingest, const struct raw_sample *raw);

@@ -57,6 +57,7 @@ class Stacks:
         self.record(*self.command, "turns", "through_c", "resumed", "family", "deep", "replaced", "sleeps")
         stacks = self.stacks()
         self.assertRegex(self.wick("info").stdout, r"Python +3\.\d+\.\d+.*, frames read from its memory")
+        self.assertNotIn("have no Python functions", " ".join(self.info()["notes"]))
 
         with self.subTest("short calls"):
             for caller, callee, own, other in [("left", "only_packs", packs, hashes),
@@ -139,6 +140,15 @@ class Program(TestCase):
         if "may not read" in result.stderr:
             self.skipTest("Yama lets this user read only the memory of descendants")
         self.assert_chain(self.stacks(), "<module>", "serves")
+
+    def test_an_isolated_copy_in_a_virtual_environment_and_its_heap(self):
+        making = [python(), "-m", "venv", "--without-pip", "--copies", "venv"]
+        harness.check(harness.run(making, cwd=self.folder, ordinary=self.ordinary))
+        command = self.folder / "venv/bin/python", "-I", *self.command[1:], "through_c", "sleeps"
+        self.record(*command, options=["--heap"])
+        self.assert_chain(self.stacks(), "<module>", "through_c", "Key.__init__")
+        self.assertFalse(any(map(functions, self.folded("--measure", "alloc"))))
+        self.assertIn("have no Python functions", " ".join(self.info()["notes"]))
 
     def test_the_option_leaves_runtimes_alone(self):
         self.record(*self.command, "spin", options=["--no-runtimes"])
