@@ -63,14 +63,10 @@ static void make_legend(struct flame_page *page, const struct answer *answer,
                         const struct selection *selection)
 {
     static const char *const meanings[FLAME_KIND_COUNT] = {
-        [FLAME_PROCESS] = "process",
-        [FLAME_PROGRAM] = "program",
-        [FLAME_LIBRARY] = "library",
-        [FLAME_CODE] = "user code",
-        [FLAME_JIT] = "JIT",
-        [FLAME_KERNEL] = "kernel",
-        [FLAME_MARKER] = "cut or not sampled",
-        [FLAME_RUNNABLE] = "waiting for a CPU",
+        [FLAME_PROCESS] = "process",           [FLAME_PROGRAM] = "program",
+        [FLAME_LIBRARY] = "library",           [FLAME_CODE] = "user code",
+        [FLAME_JIT] = "JIT or interpreted",    [FLAME_KERNEL] = "kernel",
+        [FLAME_MARKER] = "cut or not sampled", [FLAME_RUNNABLE] = "waiting for a CPU",
         [FLAME_BLOCKED] = "blocked",
     };
     double self[FLAME_KIND_COUNT] = {0};

@@ -150,7 +150,7 @@ static void write_box(const struct picture *picture, const struct flame_box *box
     const char *aside = change                         ? outcome.text
                         : label->kind == FLAME_LIBRARY ? label->module
                         : label->kind == FLAME_KERNEL  ? "kernel"
-                        : label->kind == FLAME_JIT     ? "JIT"
+                        : label->kind == FLAME_JIT     ? "VM"
                                                        : "";
     write_caption(picture, caption, aside, start, box->total, box->depth);
     buffer_text(out, "</g>\n");

@@ -13,7 +13,7 @@ const PADDING = 4;
 
 function asideOf({ label, change }: Box): string {
   if (change) return change.tone === "noise" ? "" : outcome(change.total);
-  return { library: label.module, kernel: "kernel", jit: "JIT" }[label.kind] ?? "";
+  return { library: label.module, kernel: "kernel", jit: "VM" }[label.kind] ?? "";
 }
 
 export function captionOf(label: Label, name = label.name.text): string {

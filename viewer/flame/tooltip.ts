@@ -22,7 +22,7 @@ const KINDS: Record<string, string | undefined> = {
   process: "process",
   program: "program",
   library: "library",
-  jit: "JIT code",
+  jit: "JIT or interpreted code",
   kernel: "kernel",
   blocked: "The thread was off the CPU until something woke it.",
   runnable: "The thread could have run, but had no CPU.",

@@ -8,7 +8,7 @@ export const KIND_NAMES: Record<Kind, string> = {
   program: "program",
   library: "library",
   kernel: "kernel",
-  jit: "JIT",
+  jit: "JIT or interpreted",
   unknown: "user code",
   process: "process",
   marker: "cut or not sampled",

@@ -62,7 +62,7 @@ function fit(captions: string[], columns: number): string {
 
 /** Tells the kinds apart without their hue. */
 function asideOf({ kind, module }: Frame): string {
-  return kind === "library" ? (module ?? "") : kind === "kernel" ? "kernel" : kind === "jit" ? "JIT" : "";
+  return kind === "library" ? (module ?? "") : kind === "kernel" ? "kernel" : kind === "jit" ? "VM" : "";
 }
 
 class Painter {
