@@ -99,11 +99,8 @@ def ripgrep(lab: Lab) -> Command:
     ]
 
 
-def rustc(lab: Lab) -> Command:
-    compiler = find_program("rustc")
-    # One that rustup keeps in a home folder does not run for every user.
-    lab.run([compiler, "--version"], ordinary=os.geteuid() == 0)
-    source = lab.write(
+def rust_source(lab: Lab, count: int) -> Path:
+    return lab.write(
         "source.rs",
         "use std::collections::BTreeMap;"
         + "".join(
@@ -114,10 +111,16 @@ def rustc(lab: Lab) -> Command:
             items.sort();
             format!("{{:?}}", items.into_iter().zip(0..).collect::<BTreeMap<_, u64>>())
         }}"""
-            for i in range(amount(lab, 8))
+            for i in range(count)
         ),
     )
-    return [compiler, "-O", "--crate-type=lib", "--emit=obj", source]
+
+
+def rustc(lab: Lab) -> Command:
+    compiler = find_program("rustc")
+    # One that rustup keeps in a home folder does not run for every user.
+    lab.run([compiler, "--version"], ordinary=os.geteuid() == 0)
+    return [compiler, "-O", "--crate-type=lib", "--emit=obj", rust_source(lab, amount(lab, 8))]
 
 
 PROGRAMS: dict[str, Callable[[Lab], Command]] = {

@@ -31,6 +31,7 @@ import reading
 import runtime_dotnet
 import runtime_go
 import runtime_java
+import runtime_native
 import runtime_node
 import runtime_python
 import scaling
@@ -73,6 +74,8 @@ RUNTIMES: dict[str, Section] = {  # together, the section `runtimes`
     "java": runtime_java.measure,
     "node": runtime_node.measure,
     "python": runtime_python.measure,
+    "rust": runtime_native.measure_rust,
+    "zig": runtime_native.measure_zig,
 }
 READING: dict[str, Section] = {
     "flame": reading.flame,
