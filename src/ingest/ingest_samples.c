@@ -4,6 +4,7 @@
 #include "ingest/jit_state.h"
 #include "ingest/precise_walk.h"
 #include "os/clock.h"
+#include "unwind/go_frames.h"
 
 enum { REST_PER_FRUITLESS_REREADING = 200 };
 
@@ -116,6 +117,17 @@ static bool has_stack(const struct raw_sample *raw)
     return raw->pieces ? raw->pieces->bytes.size : raw->stack.size;
 }
 
+static void tell_of_goroutines(struct ingest *ingest, const struct stack_walk *walk)
+{
+    if (ingest->has_told_of_goroutines || ingest->is_replay || ingest->walker.cpu->link_register ||
+        !walk->frames.count || !go_is_code_of(&walk->frames.items[walk->frames.count - 1]))
+        return;
+    ingest->has_told_of_goroutines = true;
+    ingest_note(ingest,
+                "Some stacks are cut where Go left a goroutine's stack, as it does to grow it. For whole "
+                "CPU samples there, record with sudo, or with --recorder ptrace.");
+}
+
 static struct stack_walk walk_sample(struct ingest *ingest, struct task_process *process,
                                      const struct raw_sample *raw)
 {
@@ -132,6 +144,8 @@ static struct stack_walk walk_sample(struct ingest *ingest, struct task_process 
                                  : stack_walker_walk(&ingest->walker, space, memory, start, raw->registers);
     if (walk.end == UNWIND_NEEDS_MEMORY)
         go_stacks_complete(&ingest->walker, space, memory, raw, &ingest->modules.unknown->unwind, &walk);
+    if (walk.end == UNWIND_OTHER_STACK && !raw->pieces)
+        tell_of_goroutines(ingest, &walk);
     // Until exec returns, the registers are still those of the program before.
     if (!process->has_run && raw->kernel_count && (!walk.frames.count || !has_stack(raw)))
         return kernel_only;

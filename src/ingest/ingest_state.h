@@ -43,7 +43,8 @@ struct ingest {
     struct zone_intake *zones; // or NULL
     struct timeline *timeline;
     uint32_t event_type_count;
-    bool keeps_file_arguments, expects_absences, has_told_of_memory, has_told_of_interpreter;
+    bool keeps_file_arguments, expects_absences, has_told_of_memory, has_told_of_interpreter,
+        has_told_of_goroutines;
     bool is_replay; // see replay.h
 };
 

@@ -76,6 +76,8 @@ class Perf(recording.TestCase):
             if in_order(frames, "runtime.morestack", "runtime.copystack")
         }
         self.assert_callers(growing, "runtime.morestack", "runtime.goexit", least=0.9 * is_held)
+        if not is_held:
+            self.assertIn("where Go left a goroutine's stack", " ".join(self.info()["notes"]))
 
 
 class Bpf(Perf):
