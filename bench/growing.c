@@ -1,6 +1,5 @@
 // Usage: growing WHAT COUNT
 // A program with COUNT of one thing, and little else.
-#define _GNU_SOURCE
 #include <wick.h>
 
 #include <fcntl.h>

@@ -107,7 +107,7 @@ def measure(session: Session) -> None:
     lab, shrink = session.lab, 10 if session.lab.quick else 1
     program = lab.folder / "growing"
     library: Command = [f"-I{ROOT}/include", lab.build / "libwick.a"]
-    lab.run(["gcc", "-O2", "-g", ROOT / "bench" / "growing.c", *library, "-o", program])
+    lab.run(["gcc", "-O2", "-g", "-D_GNU_SOURCE", ROOT / "bench" / "growing.c", *library, "-o", program])
     table = session.verdicts.table(
         f"CPU time with {GROWTH} times as much, s",
         f"no command that takes {NEGLIGIBLE} s grows more than {MOST_GROWTH} ×",

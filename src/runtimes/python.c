@@ -200,12 +200,13 @@ static struct python *start(struct runtime_process *process, const struct python
     if (!*process->shared)
         *process->shared = NEW(struct workspace);
     struct python *python = process->state = NEW(struct python);
-    *python = (struct python){.interpreter = {take_reading, make_reading, splice},
-                              .process = process,
-                              .workspace = *process->shared,
-                              .build = *build,
-                              .names = {.heap = {&python->build, read_heap, python},
-                                        .jit = ingest_jit_process(process->ingest, process->task)}};
+    *python =
+        (struct python){.interpreter = {take_reading, make_reading, splice},
+                        .process = process,
+                        .workspace = *process->shared,
+                        .build = *build,
+                        .names = {.heap = {.build = &python->build, .read = read_heap, .context = python},
+                                  .jit = ingest_jit_process(process->ingest, process->task)}};
     const struct unwind_mapping *code =
         unwind_space_find(address_space_view(&process->task->space), build->loop_start);
     python->code_start = code ? code->start : 0;

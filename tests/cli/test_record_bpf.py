@@ -11,6 +11,8 @@ from recording import in_order, scenes, truth, wait_until
 
 BPF_CALL = 280 if harness.IS_ARM64 else 321
 
+AMPLE_BUDGET = ["-F", 400]  # on a busy machine, a megabyte takes all the time that the default rate allows
+
 
 def layouts():
     return harness.compile_program("layouts.c")
@@ -55,17 +57,17 @@ class Exact(Case):
                     self.assertFalse(in_order(frames, "caller_b", "leaf_a"))
 
     def test_a_hole_in_every_frame(self):
-        self.record(layouts(), "sparse")
+        self.record(layouts(), "sparse", options=AMPLE_BUDGET)
         stacks = self.assert_on_both_stacks(0.3, "sparse", "descend", "work")
         self.assertEqual({frames.count("descend") for frames in stacks if "work" in frames}, {100})
 
     def test_holes_that_are_filled_later(self):
-        self.record(layouts(), "refill")
+        self.record(layouts(), "refill", options=AMPLE_BUDGET)
         stacks = self.assert_on_both_stacks(0.3, "refill", "descend", "work")
         self.assertEqual({frames.count("descend") for frames in stacks if "work" in frames}, {1, 1100})
 
     def test_holes_in_a_thread_that_keeps_faulting(self):
-        self.record(layouts(), "faulting")
+        self.record(layouts(), "faulting", options=AMPLE_BUDGET)
         self.assert_on_both_stacks(0.3, "faulting", "descend", "fault")
 
     def test_ticks_in_the_kernel(self):

@@ -43,7 +43,7 @@ static void follow(const struct unwind_cpu *cpu, struct unwind_module *module, u
     registers[cpu->stack_pointer] = registers[cpu->frame_pointer] = STACK;
     struct unwind_walk walk = {.cpu = cpu,
                                .cache = &cache,
-                               .space = {&mapping, 1},
+                               .space = {.mappings = &mapping, .count = 1},
                                .memory = {STACK, input, NULL},
                                .registers = registers,
                                .frames = frames,

@@ -10,7 +10,7 @@ import threading
 import time
 import zlib
 
-SECONDS = 0.05  # of CPU time, in each part
+SECONDS = 0.12  # of CPU time, in each part
 DATA = bytes(range(256)) * 16
 MORE_DATA = DATA * 3  # since a checksum is quicker than a hash
 

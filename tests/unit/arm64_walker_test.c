@@ -112,7 +112,7 @@ static const struct unwind_module_methods methods = {.find_frame = find_frame, .
 static struct unwind_module program = {&methods, 1, UINT64_C(4) * START}, generated = {.id = 2};
 static const struct unwind_mapping mappings[] = {{BASE, BASE + sizeof code, BASE, &program},
                                                  {GENERATED, GENERATED + KIB, GENERATED, &generated}};
-static const struct unwind_space space = {mappings, COUNT_OF(mappings)};
+static const struct unwind_space space = {.mappings = mappings, .count = COUNT_OF(mappings)};
 
 static void append(const void *bytes, size_t size)
 {

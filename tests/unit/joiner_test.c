@@ -41,7 +41,8 @@ static struct bytes code_at(struct unwind_module *module, uint64_t offset)
     return at < sizeof code ? (struct bytes){code + at, sizeof code - at} : (struct bytes){0};
 }
 
-static struct unwind_module start_up = {&(struct unwind_module_methods){find_no_frame, code_at, NULL}, 1, 0};
+static const struct unwind_module_methods methods = {.find_frame = find_no_frame, .code_at = code_at};
+static struct unwind_module start_up = {&methods, 1, 0};
 static struct unwind_module generated = {NULL, 2, 0};
 static const struct unwind_mapping mappings[] = {{CODE, CALLER_A - 16, 0, &start_up},
                                                  {CALLER_A - 16, CODE_END, 0, &generated}};
@@ -85,8 +86,10 @@ static struct outcome simulate(struct rhythm chosen)
     rhythm = chosen;
     struct stack_walker walker;
     stack_walker_init(&walker, &unwind_x86_64);
-    const struct join_context context = {
-        .walker = &walker, .space = {mappings, COUNT_OF(mappings)}, .period = PERIOD, .read = read_stack};
+    const struct join_context context = {.walker = &walker,
+                                         .space = {.mappings = mappings, .count = COUNT_OF(mappings)},
+                                         .period = PERIOD,
+                                         .read = read_stack};
     struct joiner joiner = {0};
     double samples = 0, whole = 0, wrong = 0;
     int64_t tick = now = SECOND;

@@ -64,7 +64,7 @@ static enum unwind_end walk_from(uint64_t offset)
     registers[DWARF_RIP] = BASE + offset;
     walk = (struct unwind_walk){.cpu = &unwind_x86_64,
                                 .cache = &cache,
-                                .space = {&mapping, 1},
+                                .space = {.mappings = &mapping, .count = 1},
                                 .memory = {STACK, {(uint8_t *)stack, sizeof stack}, NULL},
                                 .registers = registers,
                                 .frames = frames,
