@@ -18,6 +18,7 @@ import commands  # noqa: E402
 import harness  # noqa: E402
 import instrumented  # noqa: E402
 import recordings  # noqa: E402
+import runtimes  # noqa: E402
 import sandbox  # noqa: E402
 
 FAULTS = recordings.FAULTS + commands.FAULTS
@@ -40,9 +41,9 @@ def prepare(tools):
     sandbox.gather(tools, files)
 
 
-def try_seed(seed, tools):
+def try_seed(fault, seed, tools):
     user = FIRST_USER + os.getpid() % 4000
-    return sandbox.run(FAULTS[seed % len(FAULTS)], random.Random(seed), user, tools)
+    return sandbox.run(fault, random.Random(seed), user, tools)
 
 
 def main():
@@ -50,23 +51,27 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="of the first trial")
     parser.add_argument("--trials", type=int, default=2000)
     parser.add_argument("--jobs", type=int, default=3)
+    parser.add_argument("--runtimes", action="store_true", help="record Java, Node.js and .NET instead")
     parser.add_argument("faults", nargs="*", help=" ".join(sorted({fault.__name__ for fault in FAULTS})))
     options = parser.parse_args()
     if not sandbox.is_possible():
         sys.exit("The trials need root, and the right to make namespaces.")
-    names = {
-        seed: FAULTS[seed % len(FAULTS)].__name__
-        for seed in range(options.seed, options.seed + options.trials)
-    }
-    seeds = [seed for seed, name in names.items() if name in options.faults or not options.faults]
+    kinds = runtimes.FAULTS if options.runtimes else FAULTS
+    faults = {seed: kinds[seed % len(kinds)] for seed in range(options.seed, options.seed + options.trials)}
+    seeds = [seed for seed, fault in faults.items() if fault.__name__ in options.faults or not options.faults]
     failures = 0
     with tempfile.TemporaryDirectory() as tools, concurrent.futures.ProcessPoolExecutor(options.jobs) as pool:
         prepare(Path(tools))
-        for seed, story in zip(seeds, pool.map(try_seed, seeds, [tools] * len(seeds))):
+        if options.runtimes:
+            runtimes.prepare(Path(tools))
+        for seed, story in zip(
+            seeds, pool.map(try_seed, map(faults.get, seeds), seeds, [tools] * len(seeds))
+        ):
             if story:
                 failures += 1
                 print(
-                    f"=== {names[seed]} failed; repeat it with --seed {seed} --trials 1\n{story}", flush=True
+                    f"=== {faults[seed].__name__} failed; repeat it with --seed {seed} --trials 1\n{story}",
+                    flush=True,
                 )
     print(f"{failures} of {len(seeds)} trials failed")
     return bool(failures or not seeds)
