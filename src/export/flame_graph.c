@@ -28,7 +28,7 @@ char *flame_amount(const struct flame_page *page, double weight)
 
 size_t flame_name_tail(const char *name)
 {
-    size_t tail = 0, depth = 0;
+    size_t tail = 0, depth = 0, parts[2] = {0}; // the last two that follow a dot
     for (size_t at = 0; name[at]; at++) {
         if (strchr("<([{", name[at]))
             depth++;
@@ -37,10 +37,13 @@ size_t flame_name_tail(const char *name)
         else if (!depth && (name[at] == '/' || (name[at] == ':' && at && name[at - 1] == ':')) &&
                  name[at + 1])
             tail = at + 1;
+        else if (!depth && name[at] == '.' && at != parts[1])
+            parts[0] = parts[1], parts[1] = at + 1;
         if (at == tail && strncmp(name + at, "operator", strlen("operator")) == 0 && !strchr(name + at, ':'))
             break;
     }
-    return tail;
+    // A method of Java or .NET keeps its class. The capital tells that from libc.so.6 and f.isra.0.
+    return !tail && name[parts[0]] >= 'A' && name[parts[0]] <= 'Z' ? parts[0] : tail;
 }
 
 unsigned flame_name_shade(const struct flame_name *name)

@@ -458,11 +458,13 @@ describe("other profiles", () => {
     assert.ok((await page.locator(".tree [aria-selected=true] .name").boundingBox()).x < 800);
   });
 
-  test("a flame graph opens where a tall trunk branches, and shortens Rust and C++ names", async (t) => {
+  test("a flame graph opens where a tall trunk branches, and shortens Rust, C++ and Java names", async (t) => {
     const trunk = Array.from({ length: 60 }, (_, depth) => `f${depth}`).join(";");
     const leaves = [
       "<alloc::vec::Vec<u8> as core::ops::Drop>::drop::<a::B>",
       "std::vector<std::pair<int, int> >::operator<<",
+      "com.sun.tools.javac.comp.Resolve$MethodResolutionContext.<init>",
+      "System.Collections.Generic.List`1[System.Int32].Add",
     ];
     writeFileSync(
       join(folder, "trunk.folded"),
@@ -470,7 +472,12 @@ describe("other profiles", () => {
     );
     const page = await open(t, await serve(["trunk.folded"]));
     const names = await namesOf(page, "[aria-label='Hottest functions'] button");
-    assert.deepEqual(names.slice(2), ["Drop::drop<…>", "std::vector<…>::operator<<"]);
+    assert.deepEqual(names.slice(leaves.length).sort(), [
+      "<init>",
+      "Drop::drop<…>",
+      "List`1[System.Int32].Add",
+      "std::vector<…>::operator<<",
+    ]);
     await page.getByRole("button", { name: "rows to the root" }).click();
     await page.getByRole("button", { name: "rows to the root" }).waitFor({ state: "detached" });
     await page.mouse.move(...(await boxAt(page, 0.5, 1)));

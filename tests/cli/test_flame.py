@@ -59,6 +59,14 @@ class Picture(harness.TestCase):
         self.assertEqual(shown[0], "in.folded")
         self.assertRegex("\n".join(shown), r"60 samples · --focus parse \(60.0% of the profile\).*\nLine 4")
 
+    def test_a_narrow_box_keeps_a_methods_class(self):
+        package = "org.example.some_very_long_name_of_a_package.and_another_one_inside_it"
+        methods = ["Attr.attribTree", "Attr.<init>", "List`1[System.Int32].Add", "Shop..ctor"]
+        names = [f"{package}.{method}" for method in methods] + [f"{package}.isra.0"]
+        shown = texts(self.draw("".join(f"main;{name} 1\n" for name in names)))
+        self.assertLessEqual(set(methods), set(shown))
+        self.assertNotIn("isra.0", shown)
+
     def test_any_name_gives_well_formed_xml(self):
         every_byte = bytes(byte for byte in range(1, 256) if byte not in b";\n")
         names = [b"</text><script>alert(1)</script>", b"a<b>&\"'", b"]]>", "\ufffe\u202e漢字".encode(),

@@ -22,7 +22,7 @@ export function captionOf(label: Label, name = label.name.text): string {
 
 /** "std::map<int, char>::find" as "std::map<…>::find". Names with other uses of "<" stay as they are. */
 function withoutTemplateArguments(name: string): string {
-  if (name.startsWith("<")) return name;
+  if (name.startsWith("<") || name.includes(".<")) return name;
   let [short, depth] = ["", 0];
   for (const part of name.split(/([<>])/)) {
     if (part === "<") short += depth++ ? "" : "<…>";

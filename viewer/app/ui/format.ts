@@ -69,7 +69,7 @@ export function baseName(path: string): string {
 
 /** A name without its template arguments, for where all of it does not fit. */
 export function withoutArguments(name: string): string {
-  if (!name.includes("<")) return name;
+  if (!name.includes("<") || name.includes(".<")) return name; // Java's String.<init> has no arguments
   // In Rust's <Type as Trait>::method, the first bracket holds no arguments.
   const kept = name.startsWith("<") ? "<" : "";
   let [short, depth] = [kept, 0];
@@ -81,9 +81,15 @@ export function withoutArguments(name: string): string {
   return short.replace(/::<…>/g, "<…>");
 }
 
+// The class and method at the end of a name of Java or .NET. The capital tells it from libc.so.6 and f.isra.0.
+const DOTTED_METHOD = /\.([A-Z][^.[\] ]*(?:\[[^ ]*\])?\.(\.?[^.[\] ]+))$/;
+const LONGEST_METHOD = 300; // characters
+
 /** Ever shorter forms of a name. The last is its own part, without namespaces; a closure's includes its function. */
 export function shortenings(name: string): string[] {
   const short = withoutArguments(name);
+  const method = short.includes("::") ? null : DOTTED_METHOD.exec(short.slice(-LONGEST_METHOD));
+  if (method) return [name, short, method[1] ?? short, method[2] ?? short];
   const parts = short.split(/(?<!…)>::(?!\{)|::(?!\{)/);
   return [name, short, parts.slice(-2).join("::"), parts[parts.length - 1] ?? short];
 }
