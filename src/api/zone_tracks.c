@@ -3,6 +3,7 @@
 #include "api/frames.h"
 #include "api/session.h"
 #include "api/zones.h"
+#include "profile/runtime_waits.h"
 #include "query/key.h"
 #include "query/zone_boxes.h"
 #include "json/zones.h"
@@ -30,6 +31,15 @@ static process_id process_of(const struct profile *profile, const struct zone_tr
     return profile->threads.items[track->place.thread].process;
 }
 
+static bool has_gc_pauses(const struct profile *profile, const struct zone_track *track)
+{
+    VECTOR_EACH (block, &track->blocks)
+        for (uint32_t i = 0; i < (*block)->tally_count; i++)
+            if (strcmp(zone_site_name(profile, (*block)->tallies[i].kind.site), GC_PAUSE_ZONE) == 0)
+                return true;
+    return false;
+}
+
 static void list_zone_tracks(const struct profile *profile, extra_track_vector *tracks)
 {
     static const char *const names[] = {
@@ -37,12 +47,15 @@ static void list_zone_tracks(const struct profile *profile, extra_track_vector *
     for (zone_track_id id = 1; profile->zones && id < profile->zones->tracks.count; id++) {
         const struct zone_track *track = &profile->zones->tracks.items[id];
         enum zone_track_kind kind = track->place.kind;
-        if (track->count && kind != ZONE_TRACK_LOCK)
-            VECTOR_PUSH(tracks,
-                        {id,
-                         kind == ZONE_TRACK_FIBRE ? zone_site_name(profile, track->place.site) : names[kind],
-                         kind == ZONE_TRACK_THREAD ? track->place.thread : 0, process_of(profile, track),
-                         .lines = lines_for(track->depth)});
+        if (!track->count || kind == ZONE_TRACK_LOCK)
+            continue;
+        // Pauses explain the gaps in all the threads, of which a runtime has dozens.
+        bool is_gc = kind == ZONE_TRACK_PROCESS && has_gc_pauses(profile, track);
+        const char *name =
+            kind == ZONE_TRACK_FIBRE ? zone_site_name(profile, track->place.site) : names[kind];
+        VECTOR_PUSH(tracks,
+                    {id, is_gc ? "GC and tasks" : name, kind == ZONE_TRACK_THREAD ? track->place.thread : 0,
+                     process_of(profile, track), .lines = lines_for(track->depth), .is_first = is_gc});
     }
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ingest/ingest.h"
+#include "profile/runtime_waits.h"
 
 struct timeline;
 struct assembler;
@@ -12,9 +13,6 @@ struct copier;
 
 // It lasts as long as the ingest.
 struct timeline *ingest_timeline(const struct ingest *ingest);
-
-// The name that all runtimes give to a stop of the program for collecting garbage.
-#define GC_PAUSE_ZONE "GC pause"
 
 // In all of these, an `origin` may have a tid of 0, which means the process as a whole. Its CPU is ignored.
 struct timeline_zone {

@@ -3,6 +3,7 @@
 
 #include "profile/builder.h"
 #include "profile/phase.h"
+#include "profile/runtime_waits.h"
 #include "provider/windows_values.h"
 
 enum {
@@ -61,7 +62,7 @@ static bool interpret_runtime(struct event_zones *zones, const struct provider_e
         bool is_for_gc = reason == FOR_GC || reason == FOR_GC_PREPARATION;
         if (!event_zones_is_open(zones, event, pause))
             event_zones_start(zones, event, pause, REACH_PROCESS,
-                              is_for_gc ? profile_add_text(zones->profile, "GC pause") : 0);
+                              is_for_gc ? profile_add_text(zones->profile, GC_PAUSE_ZONE) : 0);
         return true;
     }
     case RESTARTED: {
