@@ -165,7 +165,9 @@ static void read_mapping(struct perf_reader *reader, struct cursor *cursor, stru
     struct process_mapping mapping = perf_read_mapping(cursor, header);
     if (!cursor->failed)
         ingest_map(reader->ingest, origin, &mapping);
-    reader->activity.last_birth = origin.time;
+    // A compiler's memory grows all the time, and has no file to hurry for.
+    if (mapping.inode || mapping.build_id.size)
+        reader->activity.last_birth = origin.time;
 }
 
 static void read_name(struct perf_reader *reader, struct cursor *cursor, struct stamp stamp, bool is_exec,
