@@ -21,6 +21,19 @@ struct node {
     struct v8_frames *frames;
 };
 
+// A heap that is made to mislead could have each frame cost millions of readings.
+#define ALLOWANCE_FOR_A_WALK (512 * MIB)
+#define READING_CHARGE (4 * KIB)
+static _Thread_local size_t allowance;
+
+static size_t read_within_allowance(uint32_t pid, uint64_t address, void *into, size_t size)
+{
+    if (allowance < READING_CHARGE + size)
+        return 0;
+    allowance -= READING_CHARGE + size;
+    return process_read(pid, address, into, size);
+}
+
 static bool recognizes(const char *file_name, const struct image *image)
 {
     (void)file_name; // it may be a program with Node.js built in
@@ -79,13 +92,15 @@ static void start(struct node *node)
         landmarks[i] = layout->landmarks[i] ? layout->landmarks[i] + mapping->bias : 0;
     node->pauses = v8_pauses_create(node->process, landmarks);
     v8_pauses_watch(node->pauses, node->process->pid);
-    struct v8_memory memory = {.layout = layout, .pid = node->process->pid, .read = process_read};
+    struct v8_memory memory = {.layout = layout, .pid = node->process->pid, .read = read_within_allowance};
     node->frames = v8_frames_create(node->jit, memory, node->image, node->pauses);
 }
 
 static enum jit_step visit(void *context, struct jit_frame *frame)
 {
     struct node *node = context;
+    if (!frame->depth)
+        allowance = ALLOWANCE_FOR_A_WALK;
     return node->frames ? v8_frames_visit(node->frames, frame) : JIT_USUAL;
 }
 

@@ -7,7 +7,8 @@
 enum { SCRIPT_SOURCE = 8, SCRIPT_NAME = 16, SCRIPT_FIRST_LINE = 24, SCRIPT_ID = 64, DEBUG_INFO_SCRIPT = 24 };
 enum { SCOPE_FLAGS = 8, SCOPE_LOCAL_COUNT = 24, SCOPE_REST = 32, MOST_LISTED_LOCALS = 74 };
 enum { SCOPE_TYPE_MASK = 15, HAS_CLASS_VARIABLE = 1 << 10, HAS_NAME = 3 << 12, HAS_INFERRED_NAME = 1 << 14 };
-enum { MOST_LINES = 32 << 20 }; // in all; later scripts have none
+// In all; later scripts have none. A long line counts as several, since it takes as long to read.
+enum { MOST_LINES = 32 << 20, USUAL_LINE = 64 };
 enum { LONGEST_SOURCE = 128 << 20, CHUNK = 1 << 16, MOST_SOURCE_CHUNKS = 2 * LONGEST_SOURCE / CHUNK };
 
 void v8_functions_free(struct v8_functions *functions)
@@ -127,7 +128,7 @@ static const struct v8_script *find_script(struct v8_functions *functions, const
     struct v8_script *script = NEW(struct v8_script);
     *script = wanted;
     script->has_lines = functions->line_count < MOST_LINES && read_line_ends(memory, &source, script);
-    functions->line_count += script->line_ends.count;
+    functions->line_count += MAX(script->line_ends.count, (size_t)MAX(script->length, 0) / USUAL_LINE);
     VECTOR_PUSH(&functions->scripts, script);
     index_add(&functions->script_index, hash, (uint32_t)functions->scripts.count);
     return script;
