@@ -183,6 +183,6 @@ struct hotspot_module hotspot_module_of(const struct hotspot_blob *blob);
 // Whether the compiler has recorded a call or a safepoint at exactly `pc`.
 bool hotspot_has_place(const struct hotspot *vm, const struct hotspot_blob *blob, uint64_t pc);
 bool hotspot_has_all_places(const struct hotspot *vm, const struct hotspot_blob *blob);
-// The label of a compiled method's frame, with the methods that are inlined there.
+// The label of a compiled method's frame, with the methods that are inlined there; 0 if one is in doubt.
 uint32_t hotspot_label_compiled(struct hotspot *vm, const struct hotspot_blob *blob, uint64_t pc,
                                 bool made_call);

@@ -20,7 +20,7 @@ const char *const hotspot_symbol_names[HOTSPOT_SYMBOL_COUNT] = {
     [HOTSPOT_CLOCK_ORIGIN] = "_ZL18initial_time_count",
 };
 
-static size_t read_some(struct hotspot_memory *memory, uint64_t address, void *into, size_t size)
+size_t hotspot_read_some(struct hotspot_memory *memory, uint64_t address, void *into, size_t size)
 {
     if (memory->allowance < READING_CHARGE || memory->allowance - READING_CHARGE < size)
         return 0;
@@ -30,7 +30,7 @@ static size_t read_some(struct hotspot_memory *memory, uint64_t address, void *i
 
 bool hotspot_read(struct hotspot_memory *memory, uint64_t address, void *into, size_t size)
 {
-    return !size || read_some(memory, address, into, size) == size;
+    return !size || hotspot_read_some(memory, address, into, size) == size;
 }
 
 uint64_t hotspot_read_number(struct hotspot_memory *memory, uint64_t address, size_t size)
@@ -41,7 +41,7 @@ uint64_t hotspot_read_number(struct hotspot_memory *memory, uint64_t address, si
 
 void hotspot_read_text(struct hotspot_memory *memory, uint64_t address, char *into, size_t room)
 {
-    into[read_some(memory, address, into, room - 1)] = 0;
+    into[hotspot_read_some(memory, address, into, room - 1)] = 0;
 }
 
 uint32_t hotspot_unpack(const struct hotspot_layout *layout, struct cursor *cursor)

@@ -13,6 +13,7 @@ struct hotspot_memory {
     size_t allowance; // in bytes, with a charge for each reading. Reading fails when it is used up
 };
 
+size_t hotspot_read_some(struct hotspot_memory *memory, uint64_t address, void *into, size_t size);
 bool hotspot_read(struct hotspot_memory *memory, uint64_t address, void *into, size_t size);
 // These give 0 and "" on failure. A longer text is cut short.
 uint64_t hotspot_read_number(struct hotspot_memory *memory, uint64_t address, size_t size);

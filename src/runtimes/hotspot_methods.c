@@ -3,7 +3,8 @@
 #include "base/zigzag.h"
 #include "runtimes/hotspot.h"
 
-enum { WORD = 8, HAS_LINES = 1, LONGEST_SYMBOL = 1024, LARGEST_LINE_TABLE = 1 << 18, MOST_LABELS = 1 << 21 };
+enum { USUAL_SYMBOL = 96, LONGEST_SYMBOL = 1024 };
+enum { WORD = 8, HAS_LINES = 1, LARGEST_LINE_TABLE = 1 << 18, MOST_LABELS = 1 << 21 };
 
 // Redefining a class frees its old methods, and no counter tells of that.
 #define CHECK_INTERVAL (500 * MILLISECOND)
@@ -11,10 +12,16 @@ enum { WORD = 8, HAS_LINES = 1, LONGEST_SYMBOL = 1024, LARGEST_LINE_TABLE = 1 <<
 // Returns false unless it is a text that a class file may hold.
 static bool read_symbol(struct hotspot *vm, uint64_t address, char text[LONGEST_SYMBOL])
 {
-    size_t length = MIN(hotspot_fetch(&vm->memory, address, vm->layout.symbol.length), LONGEST_SYMBOL - 1);
+    uint8_t copy[USUAL_SYMBOL];
+    struct bytes head = {copy, hotspot_read_some(&vm->memory, address, copy, sizeof copy)};
+    size_t length = MIN(hotspot_get(head, vm->layout.symbol.length), LONGEST_SYMBOL - 1);
+    uint64_t body = vm->layout.symbol.body.place;
+    if (body + length <= head.size)
+        memcpy(text, copy + body, length);
+    else if (!hotspot_read(&vm->memory, address + body, text, length))
+        return false;
     text[length] = 0;
-    return length && hotspot_read(&vm->memory, address + vm->layout.symbol.body.place, text, length) &&
-           strlen(text) == length;
+    return length && strlen(text) == length;
 }
 
 static bool read_constant(struct hotspot *vm, uint64_t pool, struct bytes header, uint64_t index,

@@ -111,7 +111,11 @@ uint32_t hotspot_label_compiled(struct hotspot *vm, const struct hotspot_blob *b
     size_t index = find_place(vm, blob, pc + !made_call), first = 0;
     struct place place = place_at(vm, blob, index);
     struct chain chain, before;
-    read_chain(vm, blob, pc < blob->stubs ? place.scope : 0, &chain);
+    uint64_t scope = pc < blob->stubs ? place.scope : 0;
+    read_chain(vm, blob, scope, &chain);
+    // The outer method alone would be a stack that lacks the inlined calls.
+    if (scope && !chain.count)
+        return 0;
     bool is_exact = blob->has_all_places || (made_call && place.offset == (int64_t)(pc - blob->code));
     if (chain.count && !is_exact) {
         read_chain(vm, blob, place_at(vm, blob, index - 1).scope, &before);

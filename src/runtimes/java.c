@@ -83,6 +83,7 @@ static void read_layout(struct runtime_process *process)
     java->visitor->vm.layout = java->layout;
     java->visitor->vm.wants_all_places = java_settle_flags(process);
     jit_ignore_files(java->visitor->jit);
+    jit_use_files_as_modules(java->visitor->jit);
     java->reading = HOTSPOT_KNOWN;
 }
 

@@ -143,6 +143,19 @@ static void doubts_a_method_after_several_unloadings(void **unused)
     expect(state, 5 * MILLISECOND, "app.Work.outer:12>app.Work$$Lambda.inner:10 " UNKNOWN);
 }
 
+static void keeps_no_frame_without_its_inlined_methods(void **unused)
+{
+    (void)unused;
+    struct unwind_state state = start(21);
+    struct unwind_state in_prologue = {.pc = blob + FAKE_CODE, .sp = state.sp + 24, .fp = state.sp + 256};
+    free(fake_walk(in_prologue, NULL, fake.now));
+    fake_word(FAKE_UNLOADED, 1);
+    fake.now += 10 * MILLISECOND;
+    expect(state, 5 * MILLISECOND, UNKNOWN);
+    fake.now += 10 * MILLISECOND;
+    expect(state, 5 * MILLISECOND, WHOLE);
+}
+
 static void says_where_a_virtual_threads_frames_end(void **unused)
 {
     (void)unused;
@@ -200,6 +213,7 @@ int main(void)
         cmocka_unit_test(doubts_a_method_whose_class_was_replaced),
         cmocka_unit_test(doubts_a_method_after_several_unloadings),
         cmocka_unit_test(is_not_misled_by_what_a_freed_method_left),
+        cmocka_unit_test(keeps_no_frame_without_its_inlined_methods),
         cmocka_unit_test(says_where_a_virtual_threads_frames_end),
         cmocka_unit_test(keeps_its_names_when_the_process_has_ended),
         cmocka_unit_test(counts_pauses_that_fall_between_readings),
