@@ -73,8 +73,11 @@ void sponge_close(struct sponge *sponge)
 {
     if (!sponge->pid)
         return;
-    kill(sponge->pid, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(sponge->pid, NULL, 0));
+    // If SIGCHLD is ignored, one that has ended is gone, and its id may be another's.
+    if (waitpid(sponge->pid, NULL, WNOHANG) == 0) {
+        kill(sponge->pid, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(sponge->pid, NULL, 0));
+    }
     close(sponge->fd);
     *sponge = (struct sponge){0};
 }
