@@ -12,6 +12,37 @@ static uint64_t place_key(const struct provider_event *event, struct zone_identi
     return numbering_key(family_key(event, identity.name), identity.key);
 }
 
+static void add_open(struct event_zones *zones, struct started_zone zone, uint64_t key)
+{
+    zone.place = numbering_add(&zones->places, key);
+    VECTOR_COVER(&zones->latest, (size_t)zone.place + 1);
+    VECTOR_COVER(&zones->families, (size_t)zone.family + 1);
+    zone.earlier = zones->latest.items[zone.place];
+    VECTOR_PUSH(&zones->started, zone);
+    uint32_t position = zones->latest.items[zone.place] = (uint32_t)zones->started.count;
+    zones->families.items[zone.family].open++;
+    zones->families.items[zone.family].positions ^= position;
+}
+
+// Forgets all but what is open. A server's requests overlap for ever, and each has a key of its own.
+static void sweep(struct event_zones *zones)
+{
+    enum { FEWEST_STARTS = 1024 };
+    typeof(zones->started) started = zones->started;
+    struct numbering places = zones->places;
+    zones->started = (typeof(started)){0};
+    zones->places = (struct numbering){0};
+    VECTOR_FREE(&zones->latest);
+    VECTOR_EACH (family, &zones->families)
+        family->open = family->positions = 0;
+    VECTOR_EACH (zone, &started)
+        if (zone->is_open)
+            add_open(zones, *zone, places.keys.items[zone->place - 1]);
+    zones->starts_until_sweep = FEWEST_STARTS + zones->started.count + zones->families.count;
+    VECTOR_FREE(&started);
+    numbering_free(&places);
+}
+
 void event_zones_start(struct event_zones *zones, const struct provider_event *event,
                        struct zone_identity identity, enum zone_reach reach, string_id shown)
 {
@@ -20,7 +51,6 @@ void event_zones_start(struct event_zones *zones, const struct provider_event *e
         event->time,
         reach == REACH_RECORDING ? 0 : event->thread,
         profile_add_zone_site(profile, (struct zone_site){.name = shown ? shown : identity.name}),
-        .place = numbering_add(&zones->places, place_key(event, identity)),
         .family = numbering_add(&zones->names, family_key(event, identity.name)),
         .reach = (uint8_t)(event->thread ? reach : REACH_RECORDING),
         .is_open = true};
@@ -28,13 +58,9 @@ void event_zones_start(struct event_zones *zones, const struct provider_event *e
     event_values_describe(profile, event->type, event->values, &zones->text);
     VECTOR_PUSH(&zones->text, 0);
     zone.text = text_copy((const char *)zones->text.items);
-    VECTOR_COVER(&zones->latest, (size_t)zone.place + 1);
-    VECTOR_COVER(&zones->families, (size_t)zone.family + 1);
-    zone.earlier = zones->latest.items[zone.place];
-    VECTOR_PUSH(&zones->started, zone);
-    uint32_t position = zones->latest.items[zone.place] = (uint32_t)zones->started.count;
-    zones->families.items[zone.family].open++;
-    zones->families.items[zone.family].positions ^= position;
+    add_open(zones, zone, place_key(event, identity));
+    if (!zones->starts_until_sweep--)
+        sweep(zones);
 }
 
 static uint32_t find_open(const struct event_zones *zones, const struct provider_event *event,

@@ -65,6 +65,7 @@ struct event_zones {
     u32_vector latest; // by place: a position plus one
     VECTOR(struct zone_family) families;
     byte_buffer text;
+    size_t starts_until_sweep;
 };
 
 // The zone's text is the event's fields. It is called `shown`, or else by its identity's name.
