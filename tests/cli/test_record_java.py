@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import asking
 import harness
 from harness import share
 
@@ -64,7 +65,7 @@ def is_whole(frames):
     return frames[0] != "[cut]"
 
 
-class JavaCase(harness.TestCase):
+class JavaCase(asking.AskingTest):
     def stacks(self, *arguments):
         return plain(self.folded(*arguments))
 
@@ -148,6 +149,14 @@ class Launched(JavaCase):
         self.check_pauses(self.profile, self.result.stdout)
         in_pauses = self.stacks("--zone", "GC pause", self.profile)
         self.assertLess(share(in_pauses, lambda frames: "Truth.spin" in frames), 0.1)
+
+    def test_pauses_come_before_the_threads_in_the_viewer(self):
+        rows = self.open(self.profile)("tracks", group="process")["rows"]
+        self.assertEqual([row["name"] for row in rows[:2]], ["java", "GC and tasks"])
+
+    def test_a_methods_module_is_its_file(self):
+        rows = self.wick_json("report", "-n", 0, self.profile)["rows"]
+        self.assertEqual({row["module"] for row in rows if row["name"] == "Truth.spin"}, {"Truth.java"})
 
 
 class Others(JavaCase):
