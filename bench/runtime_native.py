@@ -1,4 +1,4 @@
-"""Zig and Rust, each on a compiler that is written in it. Neither has a profiler of its own, so perf stands in."""
+"""Zig and Rust, each on a compiler written in it, beside perf: neither has a profiler of its own."""
 
 import json
 import shutil

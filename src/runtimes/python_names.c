@@ -49,7 +49,8 @@ static uint32_t find_label(struct python_names *names, uint32_t id, uint64_t ins
         return 0;
     const struct python_code *code = &names->codes.items[id - 1].code;
     names->spent += text_cost(code) + code->lines.count / READING_DISCOUNT;
-    struct symbol_place place = {code->name, code->file, python_code_line(code, instruction)};
+    struct symbol_place place = {*code->name ? code->name : UNNAMED, code->file,
+                                 python_code_line(code, instruction)};
     VECTOR_PUSH(&names->places, {id, jit_label(names->jit, &place, 1), instruction});
     index_add(&names->place_index, hash, (uint32_t)names->places.count);
     return VECTOR_LAST(&names->places).label;

@@ -138,9 +138,11 @@ static void read_move(struct jit_file *file, struct cursor *cursor, int64_t time
 {
     cursor_take(cursor, 16);
     uint64_t from = cursor_u64(cursor), to = cursor_u64(cursor);
-    if (!cursor->failed)
-        file->listener.move(file->listener.context, is_timed(file, time) ? time : file->earliest,
-                            is_timed(file, time) ? time : file->latest, from, to);
+    if (cursor->failed)
+        return;
+    file->code_count++;
+    file->listener.move(file->listener.context, is_timed(file, time) ? time : file->earliest,
+                        is_timed(file, time) ? time : file->latest, from, to);
 }
 
 static void keep_record(byte_buffer *kept, const struct cursor *cursor)

@@ -18,6 +18,11 @@ def layouts():
     return harness.compile_program("layouts.c")
 
 
+def depths_of_work(stacks):
+    """A sample is cut if it needs a page that was a hole a moment before."""
+    return {frames.count("descend") for frames in stacks if "work" in frames and frames[1] != "[cut]"}
+
+
 class Case(recording.TestCase):
     ordinary, recorder = False, "bpf"
 
@@ -59,12 +64,12 @@ class Exact(Case):
     def test_a_hole_in_every_frame(self):
         self.record(layouts(), "sparse", options=AMPLE_BUDGET)
         stacks = self.assert_on_both_stacks(0.3, "sparse", "descend", "work")
-        self.assertEqual({frames.count("descend") for frames in stacks if "work" in frames}, {100})
+        self.assertEqual(depths_of_work(stacks), {100})
 
     def test_holes_that_are_filled_later(self):
         self.record(layouts(), "refill", options=AMPLE_BUDGET)
         stacks = self.assert_on_both_stacks(0.3, "refill", "descend", "work")
-        self.assertEqual({frames.count("descend") for frames in stacks if "work" in frames}, {1, 1100})
+        self.assertEqual(depths_of_work(stacks), {1, 1100})
 
     def test_holes_in_a_thread_that_keeps_faulting(self):
         self.record(layouts(), "faulting", options=AMPLE_BUDGET)
