@@ -1,4 +1,4 @@
-// Reads folded stacks, "outermost;...;innermost WEIGHT" on each line, as docs/folded.md describes them.
+// Reads folded stacks, "outermost;...;innermost WEIGHT" on each line, as docs/formats.md describes them.
 #pragma once
 
 #include "import/importer.h"

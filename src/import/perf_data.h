@@ -1,4 +1,4 @@
-// Reads what `perf record` writes, to a file or to a pipe. docs/perf.md says what becomes of it.
+// Reads what `perf record` writes, to a file or to a pipe. docs/formats.md says what becomes of it.
 #pragma once
 
 #include "import/importer.h"

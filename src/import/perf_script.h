@@ -1,4 +1,4 @@
-// Reads the text that `perf script` prints, and simpleperf's imitation of it. docs/perf.md lists its forms.
+// Reads the text that `perf script` prints, and simpleperf's imitation of it. docs/formats.md has its forms.
 #pragma once
 
 #include "import/importer.h"

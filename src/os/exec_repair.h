@@ -1,5 +1,5 @@
 // An exec that happens while wick is attached grants no privileges. So the process repeats it, alone, before
-// the new program has made a system call. x86-64 only.
+// the new program has made a system call.
 #pragma once
 
 #include "os/call_repair.h"

@@ -1,5 +1,5 @@
 // What a thread's elapsed time was really spent on: wherever it waited for another thread, that one's work
-// takes the place of the wait. docs/critical-path.md gives the rules.
+// takes the place of the wait. docs/waits.md gives the rules.
 #pragma once
 
 #include "base/error.h"

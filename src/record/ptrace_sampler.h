@@ -1,5 +1,5 @@
 // Samples by stopping each running thread for a moment. It needs no perf events and no privilege, and sees
-// nothing of the kernel. docs/ptrace.md has the design.
+// nothing of the kernel. docs/recorders.md describes it.
 #pragma once
 
 #include "record/sampler.h"

@@ -1,4 +1,4 @@
-// Which threads must not be stopped, because the harm could not be undone. docs/ptrace.md lists them.
+// Which threads must not be stopped, because the harm could not be undone. docs/recorders.md lists them.
 #pragma once
 
 #include "record/family.h"

@@ -3,10 +3,10 @@
 // The page never holds a profile: an answer's size follows the screen or the page of rows that was asked for.
 // Functions, modules and nodes are named by hashes of their names, never by row numbers, so a URL outlasts a
 // reload and a profile that grows. A transform runs as the options that a user would type, so the command in
-// `summary` gives the figures on the screen. A well-formed key that is unknown gives an empty answer that says why.
+// `summary` gives the figures on the screen. An unknown key gives an empty answer that says why.
 //
-// To add a request, write its handler, and add it to the table in src/api/api.c and to `Requests`. A new kind of
-// track is listed by a provider (src/api/extra_tracks.h) and drawn by a hook in timeline/extensions.ts.
+// To add a request, write its handler, and add it to the table in src/api/api.c and to `Requests`. A new kind
+// of track is listed by a provider (src/api/extra_tracks.h) and drawn by a hook in timeline/extensions.ts.
 //
 // A request is a name from `Requests` and its parameters as a query string: a list repeats its key, a boolean
 // is 1 or 0, and what is undefined is left out. An answer is JSON. Weights are in the measure's unit, and
