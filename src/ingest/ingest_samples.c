@@ -238,10 +238,10 @@ static void add_cut(struct ingest *ingest, struct task_thread *thread, struct sa
     struct stack_walk shown = *walk;
     AUTO_FREE struct unwind_frame *kept =
         interpreter ? NEW_ARRAY(struct unwind_frame, walk->frames.count + 1) : NULL;
-    if (interpreter)
-        shown.frames.items = memcpy(kept, walk->frames.items, walk->frames.count * sizeof *kept);
-    else
+    if (!interpreter)
         append_frames(ingest, &ingest->copied, walk, raw);
+    else if (walk->frames.count)
+        shown.frames.items = memcpy(kept, walk->frames.items, walk->frames.count * sizeof *kept);
     struct join_context context = ingest_join_context(ingest, thread);
     struct cut_sample *cut = joiner_add_cut(&thread->joiner, &context, sample, walk);
     if (interpreter) {
