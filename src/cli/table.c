@@ -148,9 +148,8 @@ const struct command_spec command_table[] = {
         .run = command_export,
         .operands = OPERANDS_FILE,
         .summary = "write a profile, or a part of it, in another format",
-        .description =
-            "Writes folded stacks for other tools, a flame graph, or a .wick file with the samples that "
-            "the filters choose. Folded stacks count samples, unless --measure says otherwise.",
+        .description = "Writes what the filters choose for another tool or viewer, as one HTML page, or as a "
+                       "smaller .wick file. Folded stacks count samples, unless --measure says otherwise.",
         .examples = EXAMPLES({"wick export --format folded", "Print each stack with its number of samples."},
                              {"wick export --time 2s..3s -o slow.wick", "Keep one second of a profile."}),
     },
@@ -325,9 +324,8 @@ const struct option_spec option_table[OPTION_COUNT] = {
     [OPTION_RECORD_OUTPUT] = {.name = "output",
                               .letter = 'o',
                               .value = "FILE",
-                              .help =
-                                  "where to write: a .wick, .svg or .folded file, or - for standard output "
-                                  "(default: profile.wick)",
+                              .help = "where to write: a .wick file, one in a format of 'wick export' such "
+                                      "as .svg, or - for standard output (default: profile.wick)",
                               .commands = IN(RECORD),
                               .repeatable = true,
                               .is_path = true},
