@@ -67,7 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!profiles.count)
         load_profiles();
-    if (!size)
+    if (!size || !profiles.count)
         return 0;
     struct api_session *session = api_session_create(profiles.items[data[0] % profiles.count], "a");
     struct api_session *other = api_session_create(profiles.items[data[0] / 16 % profiles.count], "b");
