@@ -322,6 +322,9 @@ APART int find_go_stacks(struct go_stacks *stacks, __u64 sp)
 // Returns whether the thread is one of Go's.
 static __always_inline bool copy_go_stacks(struct copy *copy, struct thread *thread, __u64 sp)
 {
+    // The compiler leaves out an argument that a function never uses, and the verifier refuses such a call.
+    if (!FINDS_GO_THREADS)
+        return false;
     struct scratch *scratch = find(&scratches, 0);
     if (!scratch || !find_go_stacks(&scratch->go, sp))
         return false;

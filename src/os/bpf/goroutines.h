@@ -43,10 +43,12 @@ static __always_inline bool read_go_thread(struct go_thread *go, __u64 g)
 static __always_inline bool find_go_thread(struct go_thread *go, struct task_struct *task)
 {
 #if defined(__TARGET_ARCH_x86)
+#define FINDS_GO_THREADS true
     return task->sas_ss_size == GO_SIGNAL_STACK_SIZE &&
            (read_go_thread(go, read_word(task->thread.fsbase - sizeof(__u64))) ||
             read_go_thread(go, ((const struct user_registers *)bpf_task_pt_regs(task))->r14));
 #else
+#define FINDS_GO_THREADS false
     return false;
 #endif
 }
