@@ -40,6 +40,11 @@ BORROWED = {
         "Stretches.test_pools_and_zones_of_the_header",
         "Refusals.test_libraries_that_call_past_wick_are_named_and_found_by_their_callers_runpath",
     ],
+    "test_record_heap_sandbox": [
+        "Sandbox.test_a_filter_that_would_kill_costs_the_rest_of_the_heap_and_not_the_program",
+        "Sandbox.test_a_filter_of_other_calls_costs_nothing",
+    ],
+    "test_record_go": ["Perf", "Bpf", "Ptrace"],
 }
 
 

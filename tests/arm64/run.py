@@ -52,12 +52,14 @@ def cross_compilers(system: System, folder: Path) -> dict[str, list[str]]:
     (folder / "musl.specs").write_text(re.sub(r"/usr/(lib|include)/", rf"{system.root}\g<0>", specs))
     options = [f"--sysroot={system.root}", f"-B{folder}"]
     gcc = ["aarch64-linux-gnu-gcc", *options]
+    go = ["GOARCH=arm64", "CGO_ENABLED=1", f"CC={gcc[0]} {options[0]}", f"GOCACHE={ROOT}/build/go-cache"]
     return {
         "cc": gcc,
         "gcc": gcc,
         "g++": ["aarch64-linux-gnu-g++", *options],
         "clang": ["clang", "--target=aarch64-linux-gnu", *options],
         "musl-gcc": [*gcc, f"-specs={folder}/musl.specs", f"-L{system.root}/lib/aarch64-linux-musl"],
+        "go": ["env", f"--chdir={ROOT}/tests/programs/goroutines", *go, "/usr/lib/go-1.19/bin/go"],
     }
 
 
@@ -104,6 +106,7 @@ def boot(system: System, options: argparse.Namespace, command: str, exchange: Pa
     variables = {
         "WICK": built / "wick",
         "WICK_EXCHANGE": exchange,
+        "WICK_TEST_GO": "go",
         "PYTHONPATH": f"{HERE}:{ROOT}/tests/cli",
         "PYTHONDONTWRITEBYTECODE": "1",
     }
