@@ -1,11 +1,14 @@
 """Runs the tests of wick.exe under Wine, in a Wine folder of their own inside the build's."""
 
 import argparse
+import ctypes
 import os
 import subprocess
 import sys
 import unittest
 from pathlib import Path
+
+ADDR_NO_RANDOMIZE = 0x40000
 
 
 def main():
@@ -15,6 +18,9 @@ def main():
     options = parser.parse_args()
     os.environ["WICK"] = str(options.build / "wick")
     import wine
+
+    # Debian's Wine has no preloader, and exits with 1 whenever Linux puts its heap on Windows' shared page.
+    ctypes.CDLL(None).personality(ADDR_NO_RANDOMIZE)
 
     def quietly(*command, check=True):
         nothing = subprocess.DEVNULL  # what they leave running would hold a pipe open
