@@ -1,10 +1,28 @@
 """An installed wick, and the one in the Debian package, work away from the checkout."""
 
+import functools
 import re
 
 import harness
 
 BUILD = harness.WICK.parent
+
+
+def prose_of(page):
+    return re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
+
+
+@functools.cache
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    for file, anchor in re.findall(r"\]\(([^#):]*)(?:#([^)]*))?\)", prose_of(page)):
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            yield f"{page.name} links to {file}#{anchor}"
 
 
 class Install(harness.TestCase):
@@ -16,9 +34,9 @@ class Install(harness.TestCase):
             self.assertTrue((prefix / "share" / file).is_file(), file)
         self.assertIn("SYNOPSIS", self.output_of("man", "-M", prefix / "share/man", "wick"))
         manual = prefix / "share/doc/wick"
-        for page in manual / "README.md", *manual.glob("guides/*.md"):
-            for link in re.findall(r"\]\(([^#):]+)[#)]", page.read_text()):
-                self.assertTrue((page.parent / link).exists(), f"{page.name} links to {link}")
+        for page in "README.md", "messages.md", "guides/leak.md":
+            self.assertTrue((manual / page).is_file(), page)
+        self.assertEqual([link for page in manual.rglob("*.md") for link in broken_links(page)], [])
 
         self.assertTrue((prefix / "include/wick.h").is_file())
         for file in "libwick.a", "libwick.so", "pkgconfig/wick.pc", "cmake/wick/wick-config.cmake":
