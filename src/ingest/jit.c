@@ -145,6 +145,11 @@ void jit_use_files_as_modules(struct jit_process *process)
     process->has_file_modules = true;
 }
 
+void jit_use_dotnet_conventions(struct jit_process *process)
+{
+    process->is_dotnet = true;
+}
+
 void jit_note(struct jit_process *process, const char *format, ...)
 {
     va_list arguments;

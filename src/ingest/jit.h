@@ -37,6 +37,9 @@ void jit_name_the_rest(struct jit_process *process, const char *name);
 
 // From now on each place's file is also its module, which keeps apart equal names in different files.
 void jit_use_files_as_modules(struct jit_process *process);
+// From now on a jump through the registers that .NET keeps for tail calls counts as one. In another
+// compiler's code it may be a switch, and would invent a caller.
+void jit_use_dotnet_conventions(struct jit_process *process);
 
 // A source whose news lags should hold a promise. Samples then wait, for up to half a second, until it has
 // told all that happened before them. Without one, late news of a reused address can only put the samples

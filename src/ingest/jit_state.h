@@ -77,7 +77,7 @@ struct jit_process {
     bool is_foreign;    // the names of its source files belong to another root than wick's
     int64_t start_time; // of its program, or 0 if that is before the recording
 
-    atomic_bool has_ended, ignores_files, has_rules, has_file_modules;
+    atomic_bool has_ended, ignores_files, has_rules, has_file_modules, is_dotnet;
     atomic_uint label_count, visitor_count, change_count, unread_count;
     _Atomic(const char *) rest_name;
     _Atomic(struct jit_visitor *) visitors[JIT_MOST_VISITORS];

@@ -116,7 +116,12 @@ static struct known_rule read_rule(struct code_view *view, uint64_t pc, bool mad
     view->not_before = view->time;
     uint64_t target;
     wanted.follows_call = made_call && cpu->call_before(&view->unwind, pc, &target) != UNWIND_NO_CALL;
-    struct unwind_gap gap = {&view->unwind, pc, made_call, .end = UINT64_MAX, .is_generated = true};
+    struct unwind_gap gap = {&view->unwind,
+                             pc,
+                             made_call,
+                             .end = UINT64_MAX,
+                             .is_generated = true,
+                             .is_dotnet = view->process->is_dotnet};
     struct cfi_row row;
     if (wanted.is_readable && made_call == wanted.follows_call && cpu->derive_row(&gap, &row))
         wanted.rule = unwind_rule_of_row(cpu, &row);

@@ -315,6 +315,7 @@ static bool begin(struct runtime_process *process, const struct image *image)
     struct follower *follower = process->state = NEW(struct follower);
     follower->process = process;
     follower->code = ingest_jit_process(process->ingest, process->task);
+    jit_use_dotnet_conventions(follower->code);
     follower->promise = jit_promise_make(follower->code);
     follower->is_single_file = !strstr(image_path(image), LIBRARY);
     const char *version = strstr(image_path(image), shared_folder);

@@ -12,6 +12,7 @@ struct unwind_gap {
     bool is_described;
     uint64_t start, end;
     bool is_generated; // by a compiler at run time, so that nothing is known of where functions end
+    bool is_dotnet;    // and that compiler is .NET's, whose tail calls are known
 };
 
 enum unwind_call {

@@ -204,7 +204,7 @@ static bool is_managed_tail_call(const struct trace *trace, const struct x86_ins
                                  uint64_t jump_offset)
 {
     enum { RAX = 0, R11 = 11 };
-    if (!trace->gap->is_generated || (in->base != RAX && in->base != R11))
+    if (!trace->gap->is_dotnet || (in->base != RAX && in->base != R11))
         return false;
     const uint8_t *before = unwind_code_before(trace->gap->module, jump_offset, 3);
     bool follows_sum = before && (before[0] & 0xf8) == 0x48 && (before[1] | 2) == 0x03 && before[2] >= 0xc0;
