@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct managed_methods *methods = managed_methods_create(image);
     for (size_t row = 0; row < MIN(pe_image_function_count(image), 500); row++) {
-        uint32_t address = pe_image_function(image, row).range.start + row % 3;
+        uint32_t address = pe_image_function(image, row).range.start + (uint32_t)(row % 3);
         const char *name = managed_methods_name(methods, address);
         REQUIRE(!name || *name);
         managed_methods_bounds(methods, address);
