@@ -46,7 +46,7 @@ class Hardware(test_stat.Counting):
     def test_modes(self):
         both, user, kernel = self.values("{r8,r8:u,r8:k}", *counted("calls", 100_000))
         self.assertAlmostEqual((user + kernel) / both, 1, delta=0.01)
-        self.assertGreater(kernel, 5 * user)
+        self.assertGreater(kernel, 2 * user)  # the program also compares strings for each call
         (row,) = self.stat("-e", "r8", *counted("calls", 100_000), ordinary=True)["counters"]
         self.assertEqual(row["mode"], "user")
         self.assertAlmostEqual(row["value"] / user, 1, delta=0.05)

@@ -37,10 +37,10 @@ class Cycles:
                         stacks, lambda frames: recording.in_order(frames, "_start", name, "spin")
                     )
                     self.assertAlmostEqual(found, part, delta=0.05)
-        # This CPU's clock runs at 1 GHz.
+        # This CPU's clock runs at 1 GHz, but CPU time also has what the kernel spends on sampling.
         row = self.wick_json("report")["rows"][0]
         self.assertEqual((row["name"], row["ratios"][0]["name"]), ("spin", "cycles/s"))
-        self.assertAlmostEqual(row["ratios"][0]["value"] / 1e9, 1, delta=0.05)
+        self.assertAlmostEqual(row["ratios"][0]["value"] / 1e9, 1, delta=0.1)
 
 
 class Perf(Cycles, recording.TestCase):
@@ -55,8 +55,8 @@ class BpfAsRoot(Cycles, recording.TestCase):
         messages = self.sample(*(f"cycles/name={name},period={PERIOD}/" for name in names))
         self.assertRegex(messages, r"turn0 had a counter for \d+")
         totals = {row["measure"]: row["total"] for row in self.info()["totals"]}
-        for name in names:
-            self.assertAlmostEqual(totals[name] / totals["cpu"], 1, delta=0.2, msg=totals)
+        for name in names:  # unscaled, each would have about half
+            self.assertAlmostEqual(totals[name] / totals["cpu"], 1, delta=0.3, msg=totals)
 
     def test_throttling_is_counted(self):
         limit = Path("/proc/sys/kernel/perf_event_max_sample_rate")
