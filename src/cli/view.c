@@ -82,10 +82,10 @@ static struct error *start_loaders(struct view *view)
             load_now(load);
             continue;
         }
+        // Never detached: on Windows, detaching a thread as it ends can keep the next one from running.
         int code = pthread_create(&thread, NULL, run_loader, load);
         if (code)
             return error_os(code, "cannot start reading %s", load->document->name);
-        pthread_detach(thread);
     }
     return NULL;
 }
