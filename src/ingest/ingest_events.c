@@ -18,6 +18,8 @@ void ingest_tracepoint(struct ingest *ingest, const struct raw_sample *raw, uint
     struct raw_sample kernel_side = {origin, .kernel = raw->kernel, .kernel_count = raw->kernel_count};
     enum quality quality = ingest_walk_stack(ingest, origin.tid || raw->chain ? raw : &kernel_side);
     struct task_thread *thread = origin.tid ? ingest_thread_of(ingest, origin) : &ingest->nobody;
+    if (origin.tid && raw->registers)
+        ingest_note_uninterpreted(ingest, thread->process);
     struct event event = {.time = origin.time,
                           .fields = ingest->batch.texts.count,
                           .count = count,

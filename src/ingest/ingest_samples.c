@@ -192,14 +192,11 @@ void ingest_note_uninterpreted(struct ingest *ingest, const struct task_process 
 }
 
 // Without a reading, a stack that `is_owed` one is cut, and any other stays as it is.
-static struct interpreter *interpreter_of(struct ingest *ingest, const struct task_thread *thread,
-                                          const struct raw_sample *raw, bool is_owed)
+static struct interpreter *interpreter_of(const struct task_thread *thread, const struct raw_sample *raw,
+                                          bool is_owed)
 {
     struct interpreter *interpreter = thread->process->interpreter;
-    if (interpreter && (interpreter->take(interpreter, raw) || is_owed))
-        return interpreter;
-    ingest_note_uninterpreted(ingest, thread->process);
-    return NULL;
+    return interpreter && (interpreter->take(interpreter, raw) || is_owed) ? interpreter : NULL;
 }
 
 // Appends all but the last, which is the frame at the cut.
@@ -324,8 +321,7 @@ enum quality ingest_walk_stack(struct ingest *ingest, const struct raw_sample *r
     struct interpreter *interpreter = NULL;
     if (raw->registers)
         interpreter = interpreter_of(
-            ingest, walk_in_known_code(ingest, ingest_thread_of(ingest, raw->origin), raw, &walk), raw,
-            raw->pieces);
+            walk_in_known_code(ingest, ingest_thread_of(ingest, raw->origin), raw, &walk), raw, raw->pieces);
     enum quality quality = interpret(interpreter, &walk, 0, quality_of(raw, &walk));
     if (ingest->is_replay && quality == QUALITY_CUT_UNCONFIRMED)
         quality = QUALITY_CUT;
@@ -337,7 +333,9 @@ static void add_sample(struct ingest *ingest, struct task_thread *thread, const 
 {
     struct stack_walk walk;
     thread = walk_in_known_code(ingest, thread, raw, &walk);
-    struct interpreter *interpreter = interpreter_of(ingest, thread, raw, !measure);
+    struct interpreter *interpreter = interpreter_of(thread, raw, !measure);
+    if (!interpreter)
+        ingest_note_uninterpreted(ingest, thread->process);
     struct stack_walk shown = walk;
     enum quality quality = quality_of(raw, &walk);
     struct sample sample =
