@@ -43,7 +43,8 @@ def plain_name(name: str) -> str:
 
 def user_function(stack: Stack) -> str | None:
     """Only of time in Java code itself, which is all that Flight Recorder samples."""
-    if any(frame in UNNAMED for frame in stack):
+    generated = [frame for frame in stack if frame in UNNAMED or METHOD.fullmatch(frame)]
+    if generated and generated[-1] in UNNAMED:
         return runtime_rows.UNNAMED
     method = METHOD.fullmatch(stack[-1]) if stack else None
     return method[1] if method else None

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from lab import Command, Unavailable
 from profilers import Profiler, Wick
@@ -14,7 +15,7 @@ from stacks import is_whole as reaches_first_frame
 from verdicts import LABEL_WIDTH, WickFailed
 
 UNNAMED = "[unnamed]"
-BARE = "bare"
+BARE, NATIVE = "bare", "no runtimes"
 HOTTEST, NEAR_HOTTEST = 5, 10
 LEAST_SHARE, MOST_SLOWDOWN = 99, 5  # per cent
 
@@ -31,7 +32,6 @@ class Subject:
     # By the name of a profiler: runs the program under it, and gives the self weight of each function.
     peers: Mapping[str, Callable[[], Mapping[str, float]]]
     differences: str = ""  # why the peers' shares differ from wick's
-    cost: str = ""  # why the slowdown may be over the target, which then does not apply
     is_whole: Callable[[Stack], bool] = reaches_first_frame
     is_peer_biased: bool = False  # its self times are shown, but are no standard
 
@@ -40,6 +40,14 @@ class Subject:
 class Outcome:
     seconds: float  # of the program alone
     stacks: Stacks
+
+
+class NativeWick(Wick):
+    """Shows what sampling costs without the support for runtimes."""
+
+    def recorder(self, rate: int, path: Path) -> Command:
+        *options, dashes = super().recorder(rate, path)
+        return [*options, "--no-runtimes", dashes]
 
 
 def run_bare(session: Session, command: Command) -> Outcome:
@@ -99,9 +107,9 @@ def show_slowdown(session: Session, subject: Subject, outcomes: Mapping[str, lis
     bare = seconds.pop(BARE)
     slowdowns = {name: 100 * (seconds[name] / bare - 1) for name in seconds}
     noise = 100 * statistics.pstdev(outcome.seconds for outcome in outcomes[BARE]) / bare
-    target = f"none, since {subject.cost}" if subject.cost else f"at most {MOST_SLOWDOWN}"
+    target = f"at most {MOST_SLOWDOWN}"
     table = session.verdicts.table(f"{subject.name}: slowdown, %", target, [*slowdowns, "noise"], digits=1)
-    checks = None if subject.cost else [slowdown <= MOST_SLOWDOWN for slowdown in slowdowns.values()]
+    checks = [slowdown <= MOST_SLOWDOWN for name, slowdown in slowdowns.items() if name != NATIVE]
     table.row(f"of {bare:.2f} s", slowdowns | {"noise": noise}, checks)
 
 
@@ -132,7 +140,11 @@ def measure(session: Session, subject: Subject) -> Mapping[str, Stacks]:
     """Returns the stacks that each wick recorded."""
     wicks = usable_wicks(session, subject)
     jobs = {profiler.name: partial(run_recorded, profiler, subject.command) for profiler in wicks}
-    outcomes = interleave(session.lab.rounds, {BARE: partial(run_bare, session, subject.command), **jobs})
+    baselines = {
+        BARE: partial(run_bare, session, subject.command),
+        NATIVE: partial(run_recorded, NativeWick(session.lab, ordinary=False), subject.command),
+    }
+    outcomes = interleave(session.lab.rounds, jobs | baselines)
     stacks = {name: sum((outcome.stacks for outcome in outcomes[name]), Stacks()) for name in jobs}
     show_quality(session, subject, stacks)
     show_slowdown(session, subject, outcomes)
