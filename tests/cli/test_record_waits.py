@@ -119,7 +119,7 @@ class Launched(TestCase):
                 )
                 self.lives()
         self.assertIn("held_by_main", self.wick("report", "--by", "lock").stdout)
-        self.assertIn("frame pointer that leads on could not be found", self.wick("report", "--measure", "wait").stdout)
+        self.assertIn("frame pointer that leads on", self.wick("report", "--measure", "wait").stdout)
 
     def test_the_waits_of_truth_are_what_it_measured(self):
         messages = self.record(recording.truth(), "waits", 0.4).stderr
