@@ -53,8 +53,6 @@ void jit_process_release(struct jit_process *process)
 struct jit_news *jit_news_free(struct jit_news *news)
 {
     struct jit_news *next = news->next;
-    if (news->kind == NEWS_FILE && (int)news->number >= 0)
-        close((int)news->number);
     jit_promise_end(news->promise);
     jit_code_release(news->entry.code);
     file_root_release(news->root);
@@ -125,11 +123,6 @@ void jit_move_between(struct jit_process *process, int64_t earliest, int64_t tim
                                            .number = from});
 }
 
-void jit_move(struct jit_process *process, int64_t time, uint64_t from, uint64_t to)
-{
-    jit_move_between(process, time, time, from, to);
-}
-
 void jit_withdraw(struct jit_process *process, int64_t time, uint64_t start, uint64_t size)
 {
     post_change(process, (struct jit_news){.kind = NEWS_CODE, .entry = {start, size, time, time, NULL}});
@@ -178,35 +171,19 @@ void jit_promise_end(struct jit_promise *promise)
         free(promise);
 }
 
-void jit_follow_file(struct jit_process *process, int fd)
-{
-    jit_files_request(process, (struct jit_news){.kind = NEWS_FILE, .number = (uint64_t)fd});
-}
-
 void jit_ignore_files(struct jit_process *process)
 {
     process->ignores_files = true;
 }
 
-uint32_t jit_reserve_label(struct jit_process *process)
+uint32_t jit_label(struct jit_process *process, const struct symbol_place *places, size_t count)
 {
-    return ++process->label_count;
-}
-
-void jit_name_label(struct jit_process *process, uint32_t label, const struct symbol_place *places,
-                    size_t count)
-{
+    uint32_t label = ++process->label_count;
     struct jit_line all = {0, 0, (uint32_t)count};
     struct jit_code code = {
         .name = JIT_UNNAMED, .lines = &all, .line_count = 1, .places = places, .place_count = count};
     jit_post(&process->hub->for_naming, process,
              (struct jit_news){.kind = NEWS_LABEL, .entry.code = jit_code_keep(&code), .number = label});
-}
-
-uint32_t jit_label(struct jit_process *process, const struct symbol_place *places, size_t count)
-{
-    uint32_t label = jit_reserve_label(process);
-    jit_name_label(process, label, places, count);
     return label;
 }
 

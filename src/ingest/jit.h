@@ -27,8 +27,6 @@ void jit_process_release(struct jit_process *process); // accepts NULL
 // A sample gets the name of the code that was at its address at its time. News may come in any order, and
 // after the samples that it names, until the recording is finished. Code replaces what it overlaps.
 void jit_announce(struct jit_process *process, const struct jit_code *code);
-// The code that starts at `from` is at `to` from `time` on.
-void jit_move(struct jit_process *process, int64_t time, uint64_t from, uint64_t to);
 // Nothing is there from `time` on.
 void jit_withdraw(struct jit_process *process, int64_t time, uint64_t start, uint64_t size);
 
@@ -51,11 +49,8 @@ void jit_promise_end(struct jit_promise *promise); // accepts NULL
 
 // ---- Files
 
-// /tmp/perf-PID.map and any mapped jit-PID.dump are found and followed unasked. This follows a file of either
-// format, whatever its age and owner, and takes `fd`. A file is read once, however it is found, and to its
-// end even if it is removed.
-void jit_follow_file(struct jit_process *process, int fd);
-// For a process with a better source: its files are not searched for.
+// /tmp/perf-PID.map and any mapped jit-PID.dump are found and followed unasked, each to its end even if it is
+// removed. This stops the search, for a process with a better source.
 void jit_ignore_files(struct jit_process *process);
 
 // ---- Names and rules by frame
@@ -63,10 +58,6 @@ void jit_ignore_files(struct jit_process *process);
 // Gives a number to a chain of places, innermost first, each inlined into the next. A visitor names frames
 // with it. The number is above 0; remember it, since each call makes another.
 uint32_t jit_label(struct jit_process *process, const struct symbol_place *places, size_t count);
-// The same in two steps, where the name is slow to find. Until it has one, the frame is [generated code].
-uint32_t jit_reserve_label(struct jit_process *process);
-void jit_name_label(struct jit_process *process, uint32_t label, const struct symbol_place *places,
-                    size_t count);
 
 // For a stack that is put together outside the walker, on the recorder's thread while the process lives.
 struct location jit_label_location(struct jit_process *process, uint32_t label);

@@ -161,11 +161,6 @@ static bool try_file(struct jit_follower *follower, const char *path, bool is_ma
 
 void jit_follower_take(struct jit_follower *follower, struct jit_news *request)
 {
-    if (request->kind == NEWS_FILE) {
-        follow(follower, (int)request->number, "The runtime's map file", 0);
-        request->number = (uint64_t)-1;
-        return;
-    }
     file_root_release(follower->owner.root);
     follower->owner.root = request->root;
     request->root = NULL;

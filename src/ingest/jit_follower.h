@@ -6,7 +6,7 @@
 
 MUST_USE struct jit_follower *jit_follower_create(struct jit_process *process);
 void jit_follower_destroy(struct jit_follower *follower);
-// Takes what it needs out of a NEWS_SEARCH or NEWS_FILE.
+// Takes what it needs out of a NEWS_SEARCH.
 void jit_follower_take(struct jit_follower *follower, struct jit_news *request);
 // Reads some of what is new. Returns when to call again, or JIT_NEVER once all has been read.
 int64_t jit_follower_look(struct jit_follower *follower, int64_t interval, bool is_last);

@@ -12,10 +12,10 @@
 // A message from any thread. It holds its process and its code.
 struct jit_news {
     struct jit_news *next;
-    enum { NEWS_CODE, NEWS_MOVE, NEWS_LABEL, NEWS_PROMISE, NEWS_NOTE, NEWS_SEARCH, NEWS_FILE } kind;
+    enum { NEWS_CODE, NEWS_MOVE, NEWS_LABEL, NEWS_PROMISE, NEWS_NOTE, NEWS_SEARCH } kind;
     struct jit_process *process;
     struct jit_entry entry; // a move has only its times, and its new `start`
-    uint64_t number;        // a move's old start, a label, or a descriptor
+    uint64_t number;        // a move's old start, or a label
     struct jit_promise *promise;
     char *text; // a note, or the path of a file
     struct file_root *root;
@@ -29,6 +29,7 @@ void jit_post(jit_mailbox *mailbox, struct jit_process *process, struct jit_news
 struct jit_news *jit_take_news(jit_mailbox *mailbox);
 // Returns the next.
 struct jit_news *jit_news_free(struct jit_news *news);
+// The code that starts at `from` is at `to` from `time` on, and perhaps from `earliest`.
 void jit_move_between(struct jit_process *process, int64_t earliest, int64_t time, uint64_t from,
                       uint64_t to);
 void jit_news_apply(const struct jit_news *news, struct jit_history *history);

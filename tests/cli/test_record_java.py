@@ -13,6 +13,7 @@ from pathlib import Path
 
 import asking
 import harness
+import instrumented
 from harness import share
 
 JAVA = os.environ.get("WICK_TEST_JAVA", "java")
@@ -187,9 +188,8 @@ class Others(JavaCase):
         self.check_pauses("run.wick", result.stdout)
 
     def test_virtual_threads(self):
-        if "WICK_TEST_JAVA" not in os.environ:
-            self.skipTest("virtual threads need Java 21 or later, named in $WICK_TEST_JAVA")
-        self.wick("record", "-o", "run.wick", "--", *truth(300, "virtual"))
+        java = os.environ.get("WICK_TEST_JAVA") or instrumented.conda("java") / "bin" / "java"
+        self.wick("record", "-o", "run.wick", "--", java, *truth(300, "virtual")[1:])
         stacks = having(self.stacks("run.wick"), "Truth.yields")
         self.assertTrue(stacks)
         outermost = "Truth$$Lambda.run", "[virtual thread's frames in the heap]", "[unknown Java code]"
