@@ -99,6 +99,14 @@ static inline int64_t cursor_sleb(struct cursor *cursor)
     return (int64_t)cursor_leb(cursor, true);
 }
 
+// Bytes that follow their count in LEB128, or none on failure.
+static inline struct bytes cursor_leb_bytes(struct cursor *cursor)
+{
+    uint64_t size = cursor_uleb(cursor);
+    const uint8_t *data = cursor_take(cursor, size);
+    return (struct bytes){data, data ? size : 0};
+}
+
 // A text that ends with a zero byte, or "" on failure.
 static inline const char *cursor_text(struct cursor *cursor)
 {

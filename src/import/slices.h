@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "base/slice.h"
 
 #include <string.h>
 
@@ -52,19 +53,9 @@ static inline struct bytes slice_trim(struct bytes text)
     return slice_trim_end(slice_from(text, slice_indent(text)));
 }
 
-static inline bool slice_starts(struct bytes text, const char *start)
-{
-    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
-}
-
 static inline bool slice_ends(struct bytes text, const char *end)
 {
     return text.size >= strlen(end) && memcmp(text.data + text.size - strlen(end), end, strlen(end)) == 0;
-}
-
-static inline bool slice_is(struct bytes text, const char *other)
-{
-    return text.size == strlen(other) && slice_starts(text, other);
 }
 
 // Takes `end` off, if it is there.

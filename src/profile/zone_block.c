@@ -51,17 +51,10 @@ void zone_block_shift(struct zone_block *block, int64_t offset)
     }
 }
 
-static struct bytes take_sized(struct cursor *cursor)
-{
-    uint64_t size = cursor_uleb(cursor);
-    const uint8_t *data = cursor_take(cursor, size);
-    return (struct bytes){data, data ? size : 0};
-}
-
 static struct zone_details take_details(struct cursor *cursor)
 {
-    struct zone_details details = {.name = take_sized(cursor)};
-    details.text = take_sized(cursor);
+    struct zone_details details = {.name = cursor_leb_bytes(cursor)};
+    details.text = cursor_leb_bytes(cursor);
     uint64_t code = cursor_uleb(cursor);
     details.colour = code >> 1 & 0xffffff;
     details.has_value = code & 1;
@@ -100,8 +93,8 @@ static void find_details(struct zone_reader *reader)
 void zone_reader_read(struct zone_reader *reader, const struct zone_block *block)
 {
     struct cursor plain = cursor_over(decompress(reader, block));
-    struct bytes shape_bytes = take_sized(&plain);
-    reader->details = take_sized(&plain);
+    struct bytes shape_bytes = cursor_leb_bytes(&plain);
+    reader->details = cursor_leb_bytes(&plain);
     reader->zones.count = 0;
     if (plain.failed)
         return;

@@ -1,5 +1,6 @@
 // The manifests that .NET's EventSource writes. They are made by a program, and only the attributes of a few
 // tags matter, so the text is scanned for those.
+#include "base/slice.h"
 #include "provider/event_descriptions.h"
 
 #include "base/numbering.h"
@@ -20,11 +21,6 @@ struct manifest {
     size_t structure; // the position, plus one, of the one that is open in the last template
     VECTOR(struct tag) events;
 };
-
-static bool is(struct bytes text, const char *wanted)
-{
-    return text.size == strlen(wanted) && memcmp(text.data, wanted, text.size) == 0;
-}
 
 // Leaves the cursor after that byte, or failed.
 static struct bytes take_until(struct cursor *text, int end)
@@ -56,7 +52,7 @@ static struct bytes attribute(const struct tag *tag, const char *wanted)
         struct bytes value = take_until(&rest, cursor_u8(&rest));
         while (name.size && isspace(name.data[0]))
             name = (struct bytes){name.data + 1, name.size - 1};
-        if (is(name, wanted))
+        if (slice_is(name, wanted))
             return value;
     }
     return (struct bytes){(const uint8_t *)"", 0};
@@ -81,7 +77,7 @@ static uint32_t number_in(struct bytes text)
 static uint8_t standard_number(struct bytes text, const char *const *names, size_t count)
 {
     for (uint8_t number = 1; text.size > 4 && memcmp(text.data, "win:", 4) == 0 && number < count; number++)
-        if (names[number] && is((struct bytes){text.data + 4, text.size - 4}, names[number]))
+        if (names[number] && slice_is((struct bytes){text.data + 4, text.size - 4}, names[number]))
             return number;
     return 0;
 }
@@ -128,7 +124,7 @@ static void add_field(struct manifest *manifest, const struct tag *tag)
     typeof(manifest->templates.items->fields) *fields = &VECTOR_LAST(&manifest->templates).fields;
     if (fields->count == EVENT_MAX_FIELDS)
         return;
-    bool is_structure = is(tag->name, "struct");
+    bool is_structure = slice_is(tag->name, "struct");
     VECTOR_PUSH(fields, {text_attribute(manifest, tag, "name"),
                          is_structure ? TYPE_STRUCTURE
                                       : standard_number(attribute(tag, "inType"), types, COUNT_OF(types)),
@@ -143,19 +139,19 @@ static void add_field(struct manifest *manifest, const struct tag *tag)
 static void read_tag(struct manifest *manifest, const struct tag *tag)
 {
     if (tag->is_end) {
-        manifest->structure = is(tag->name, "data") ? manifest->structure : 0;
-    } else if (is(tag->name, "provider")) {
+        manifest->structure = slice_is(tag->name, "data") ? manifest->structure : 0;
+    } else if (slice_is(tag->name, "provider")) {
         manifest->provider = text_attribute(manifest, tag, "name");
-    } else if (is(tag->name, "event")) {
+    } else if (slice_is(tag->name, "event")) {
         VECTOR_PUSH(&manifest->events, *tag);
-    } else if (is(tag->name, "template")) {
+    } else if (slice_is(tag->name, "template")) {
         // A second of one name gets a number that nothing refers to.
         uint64_t name = text_attribute(manifest, tag, "tid");
         numbering_add(&manifest->names,
                       numbering_find(&manifest->names, name) ? ~(uint64_t)manifest->templates.count : name);
         VECTOR_PUSH(&manifest->templates, {0});
         manifest->structure = 0;
-    } else if ((is(tag->name, "data") || is(tag->name, "struct")) && manifest->templates.count) {
+    } else if ((slice_is(tag->name, "data") || slice_is(tag->name, "struct")) && manifest->templates.count) {
         add_field(manifest, tag);
     }
 }
@@ -169,7 +165,7 @@ static void deliver(const struct manifest *manifest, const struct tag *event, sc
     struct bytes opcode = attribute(event, "opcode");
     uint8_t standard = standard_number(opcode, opcodes, COUNT_OF(opcodes));
     schema_set_opcode(manifest->profile, &schema, standard);
-    if (!schema.step && !is(opcode, "win:Info"))
+    if (!schema.step && !slice_is(opcode, "win:Info"))
         schema.step = standard ? profile_add_text(manifest->profile, opcodes[standard])
                                : text_attribute(manifest, event, "opcode");
     if (!schema.task || !schema.step) {

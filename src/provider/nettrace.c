@@ -1,5 +1,6 @@
 // The stream's header and its blocks. Before version 6 each block is wrapped in an object that names its
 // type.
+#include "base/slice.h"
 #include "provider/nettrace_state.h"
 
 #include <inttypes.h>
@@ -87,11 +88,6 @@ static struct error *unknown_version(uint32_t version)
                       "convert it with: dotnet-trace convert --format speedscope");
 }
 
-static bool is_text(struct bytes bytes, const char *text)
-{
-    return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
-}
-
 static struct error *take_stream_header(struct nettrace *reader, struct cursor *stream)
 {
     static const char old_signature[] = "!FastSerialization.1";
@@ -122,7 +118,7 @@ static enum block_kind kind_named(struct bytes name)
                                         [BLOCK_SEQUENCE_POINT] = "SPBlock",
                                         [BLOCK_STACKS] = "StackBlock"};
     for (size_t kind = BLOCK_TRACE; kind < COUNT_OF(names); kind++)
-        if (is_text(name, names[kind]))
+        if (slice_is(name, names[kind]))
             return (enum block_kind)kind;
     return BLOCK_UNKNOWN;
 }
@@ -176,11 +172,11 @@ static void read_trace_values(struct nettrace_header *header, struct cursor *bod
         uint32_t number = 0;
         for (size_t i = 0; i < value.size; i++)
             number = number * 10 + value.data[i] - '0';
-        if (is_text(key, "ProcessId"))
+        if (slice_is(key, "ProcessId"))
             header->pid = number;
-        else if (is_text(key, "HardwareThreadCount"))
+        else if (slice_is(key, "HardwareThreadCount"))
             header->cpus = number;
-        else if (is_text(key, "ExpectedCPUSamplingRate"))
+        else if (slice_is(key, "ExpectedCPUSamplingRate"))
             header->sample_period = number;
     }
 }

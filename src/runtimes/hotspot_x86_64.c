@@ -1,4 +1,5 @@
 // HotSpot's frames on x86-64, while they are being built and taken down.
+#include "base/slice.h"
 #include "runtimes/hotspot_cpu.h"
 #include "unwind/x86_64_decode.h"
 
@@ -12,17 +13,12 @@ enum {
     LONGEST_EPILOGUE = 6, // in instructions
 };
 
-static bool starts_with(struct bytes code, const char *expected)
-{
-    return code.size >= strlen(expected) && memcmp(code.data, expected, strlen(expected)) == 0;
-}
-
 static bool follows_call(const struct hotspot_blob *blob, uint64_t pc, uint64_t *target)
 {
     struct bytes direct = hotspot_code_at(blob, pc - 5), through_register = hotspot_code_at(blob, pc - 2);
     struct x86_instruction in;
     *target = 0;
-    if (starts_with(direct, "\xe8") && x86_decode(direct, &in)) {
+    if (slice_starts(direct, "\xe8") && x86_decode(direct, &in)) {
         *target = pc + (uint64_t)in.immediate;
         return true;
     }

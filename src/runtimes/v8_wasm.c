@@ -41,13 +41,6 @@ void v8_wasm_free(struct v8_wasm *wasm)
     VECTOR_FREE(&wasm->modules);
 }
 
-static struct bytes take_name(struct cursor *cursor)
-{
-    uint64_t size = cursor_uleb(cursor);
-    const uint8_t *text = cursor_take(cursor, size);
-    return (struct bytes){text, text ? size : 0};
-}
-
 static void set_name(struct v8_wasm_module *module, uint64_t index, struct bytes name)
 {
     if (index >= MOST_FUNCTIONS || !name.size)
@@ -59,7 +52,7 @@ static void set_name(struct v8_wasm_module *module, uint64_t index, struct bytes
 static void take_exports(struct v8_wasm_module *module, struct cursor *section)
 {
     for (uint64_t count = cursor_uleb(section); count && !section->failed; count--) {
-        struct bytes name = take_name(section);
+        struct bytes name = cursor_leb_bytes(section);
         bool is_function = cursor_u8(section) == 0;
         uint64_t index = cursor_uleb(section);
         if (is_function && !section->failed)
@@ -69,13 +62,13 @@ static void take_exports(struct v8_wasm_module *module, struct cursor *section)
 
 static void take_names(struct v8_wasm_module *module, struct cursor *section)
 {
-    take_name(section);
+    cursor_leb_bytes(section);
     while (cursor_left(section) && !section->failed) {
         bool has_functions = cursor_u8(section) == FUNCTION_NAMES;
-        struct cursor part = cursor_over(take_name(section));
+        struct cursor part = cursor_over(cursor_leb_bytes(section));
         for (uint64_t count = has_functions ? cursor_uleb(&part) : 0; count && !part.failed; count--) {
             uint64_t index = cursor_uleb(&part);
-            set_name(module, index, take_name(&part));
+            set_name(module, index, cursor_leb_bytes(&part));
         }
     }
 }

@@ -26,8 +26,6 @@ enum {
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-#define STEPPED UNWIND_STEPPED
-
 static inline bool holds_word(const struct unwind_memory *memory, uint64_t address)
 {
     return memory->bytes.size >= WORD && address - memory->address <= memory->bytes.size - WORD;
@@ -215,7 +213,7 @@ static ALWAYS_INLINE enum unwind_end step_by_rule(struct unwind_walk *walk, stru
         return UNWIND_NEEDS_MEMORY;
     if (has_link)
         caller->pc &= walk->address_mask;
-    return STEPPED;
+    return UNWIND_STEPPED;
 }
 
 // The registers and memory as one frame of the walk sees them.
@@ -367,7 +365,8 @@ static enum unwind_end step_by_link_register(struct unwind_walk *walk, struct un
                                     .fp = state->fp,
                                     .made_call = true,
                                     .is_derived = rule.is_derived};
-    return rule.frame_offset >= 0 && read_link_register(walk, &caller->pc) ? STEPPED : UNWIND_BAD_FRAME;
+    return rule.frame_offset >= 0 && read_link_register(walk, &caller->pc) ? UNWIND_STEPPED
+                                                                           : UNWIND_BAD_FRAME;
 }
 
 static enum unwind_end step_by_row(struct unwind_walk *walk, struct unwind_state *caller)
@@ -412,7 +411,7 @@ static enum unwind_end step_by_row(struct unwind_walk *walk, struct unwind_state
 
     // A signal may have been taken on another stack, and vfork holds its return address in a register.
     bool moved_outwards = caller->sp > state->sp || (caller->sp == state->sp && !state->made_call);
-    return moved_outwards || row.is_signal_frame ? STEPPED : UNWIND_BAD_FRAME;
+    return moved_outwards || row.is_signal_frame ? UNWIND_STEPPED : UNWIND_BAD_FRAME;
 }
 
 // A function that has made no frame leaves the frame pointer as its caller's, and a step by that would pass
@@ -436,21 +435,21 @@ static enum unwind_end step_by_frame_pointer(struct unwind_walk *walk, struct un
     walk->cpu->frame_pointer_row(&row);
     bool has_link = walk->cpu->link_register;
     if (walk->state.fp < walk->state.sp ||
-        step_by_rule(walk, shorten(walk->cpu, &row), has_link, caller) != STEPPED ||
+        step_by_rule(walk, shorten(walk->cpu, &row), has_link, caller) != UNWIND_STEPPED ||
         is_passed_over(walk, caller))
         return failure;
     caller->is_sp_vague = has_link;
     uint64_t target = 0;
     enum unwind_call call = call_before(walk, caller->pc, &target);
     if (call != UNWIND_DIRECT_CALL)
-        return call == UNWIND_INDIRECT_CALL ? STEPPED : failure;
+        return call == UNWIND_INDIRECT_CALL ? UNWIND_STEPPED : failure;
     // A call to compiled code that describes itself made that code's frame, not this one.
     const struct unwind_mapping *mapping = find_mapping(walk, target);
     struct cfi_range range;
     bool may_lead_here =
         mapping && (!mapping->module->methods ||
                     !mapping->module->methods->find_frame(mapping->module, target - mapping->bias, &range));
-    return may_lead_here ? STEPPED : failure;
+    return may_lead_here ? UNWIND_STEPPED : failure;
 }
 
 // On Arm64 a frame pointer may point anywhere into its frame, so a step by it does not say where the caller's
@@ -498,7 +497,7 @@ static enum unwind_end step_to_goroutine(struct unwind_walk *walk, struct unwind
     caller->made_call = true;
     return walk->state.made_call && read_word(walk, GOROUTINE_PLACE_ADDRESS, &caller->sp) &&
                    read_word(walk, GOROUTINE_PLACE_ADDRESS + WORD, &caller->pc)
-               ? STEPPED
+               ? UNWIND_STEPPED
                : UNWIND_OTHER_STACK;
 }
 
@@ -517,12 +516,12 @@ static enum unwind_end step_to_other_stack(struct unwind_walk *walk, struct unwi
         return step_by_rule(walk, (struct unwind_rule){2 * WORD, 1, -1, RULE_FROM_FP, true}, false, caller);
     uint64_t outer_fp, return_address, called = 0;
     if (go_find_switcher_by_closure(walk->frames, walk->count, state->fp, caller))
-        return STEPPED;
+        return UNWIND_STEPPED;
     if (!read_word(walk, state->fp, &outer_fp) || !read_word(walk, state->fp + WORD, &return_address))
         return UNWIND_NEEDS_MEMORY;
     bool is_found = call_before(walk, return_address, &called) == UNWIND_DIRECT_CALL &&
                     go_find_switcher_at(own, called, state->fp, caller);
-    return is_found ? STEPPED : UNWIND_OTHER_STACK;
+    return is_found ? UNWIND_STEPPED : UNWIND_OTHER_STACK;
 }
 
 static __attribute__((noinline)) enum unwind_end
@@ -538,7 +537,7 @@ step_slowly(struct unwind_walk *walk, struct unwind_rule rule, struct unwind_sta
     if (rule.kind == RULE_NONE) {
         enum unwind_end end = step_by_frame_pointer(walk, caller);
         bool may_search = end == UNWIND_NO_RULE && (walk->state.made_call || !walk->cpu->link_register);
-        return may_search && step_to_first_frame(walk, caller) ? STEPPED : end;
+        return may_search && step_to_first_frame(walk, caller) ? UNWIND_STEPPED : end;
     }
     if (rule.kind == RULE_AFTER_CLONE) {
         struct frame_view view = view_last_frame(walk);
@@ -614,7 +613,7 @@ static ALWAYS_INLINE enum unwind_end walk_frames(struct unwind_walk *walk, bool 
             end = step_slowly(walk, rule, &found);
             caller = found;
         }
-        if (end != STEPPED)
+        if (end != UNWIND_STEPPED)
             return end;
         if (UNLIKELY(!caller.pc) && caller.made_call)
             return walk->count > 1 && go_is_code_of(frame) ? UNWIND_BAD_FRAME
@@ -684,7 +683,7 @@ static enum unwind_end walk_with_guide(struct unwind_walk *walk)
             *state = shown;
             walk->count = shown_at + 1;
         }
-        if (end != STEPPED)
+        if (end != UNWIND_STEPPED)
             return end;
         if (!caller.pc && caller.made_call)
             return end_at_zero(&caller, walk->cpu->link_register);
