@@ -1,6 +1,7 @@
 #include "os/stack_copier.h"
 
 #include "os/bpf/layout.h"
+#include "os/bpf_hazards.h"
 #include "os/machine.h"
 #include "os/process_list.h"
 #include "os/task_state.h"
@@ -99,6 +100,7 @@ struct error *stack_copier_create(enum bpf_suite suite, int64_t period, size_t r
     if (!has_privilege())
         return error_hint(error_os(EPERM, "the bpf recorder needs root"),
                           "Run wick with sudo. Without --recorder, it takes the best recorder that works.");
+    TRY(bpf_hazard(kernel_release_running()));
     u32_vector cpus = {0};
     machine_online_cpus(&cpus);
     size_t cpu_count = VECTOR_LAST(&cpus) + 1;

@@ -51,6 +51,7 @@ static __always_inline int handle_softirq(__u32 number_plus_one)
 {
     struct news_ring *ring = own_news_ring();
     if (ring) {
+        ring->hard_source = 0; // a handler's exit is skipped if it interrupts that of a softirq's timer
         ring->softirq_plus_one = number_plus_one;
         ring->softirq_tid = (__u32)bpf_get_current_pid_tgid();
     }
