@@ -13,7 +13,6 @@
 // A process is searched less often as it ages, but never stops being: it may load the library at any time.
 #define FIRST_SEARCH_INTERVAL (4 * MILLISECOND)
 #define LONGEST_SEARCH_INTERVAL (250 * MILLISECOND)
-#define LONGEST_SEARCH_DELAY (12 * MILLISECOND) // at low rates, a search waits for the sampler's next turn
 #define SEARCH_TURN (200 * MICROSECOND)
 // A search that was only preempted looks costly, and a program waits to be found for half a second at most.
 #define LONGEST_REST (40 * MILLISECOND)
@@ -270,7 +269,7 @@ int64_t clients_search(struct clients *clients, int64_t now)
     // It comes back for processes that are new when something else wakes the thread.
     int64_t rest = MIN((clock_now() - began) * REST_PER_SEARCH_TIME, LONGEST_REST);
     clients->search_time = now + MAX(rest, FIRST_SEARCH_INTERVAL);
-    next = MAX(next, now + MIN(clients->ingest->period, LONGEST_SEARCH_DELAY));
+    next = MAX(next, now + MIN(SEARCH_DELAY_PERIODS * clients->ingest->period, LONGEST_SEARCH_DELAY));
     return MAX(next, clients->search_time);
 }
 

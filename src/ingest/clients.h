@@ -6,6 +6,10 @@
 #include "ingest/client_plan.h"
 #include "ingest/ingest.h"
 
+// At low rates, the search for programs with rings waits this long for the sampler's next turn.
+#define LONGEST_SEARCH_DELAY (30 * MILLISECOND)
+enum { SEARCH_DELAY_PERIODS = 3 };
+
 struct clients;
 struct task_process;
 struct task_thread;

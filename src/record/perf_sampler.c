@@ -1,5 +1,6 @@
 #include "record/perf_sampler.h"
 
+#include "ingest/clients.h"
 #include "os/bpf/layout.h"
 #include "os/clock.h"
 #include "os/machine.h"
@@ -14,12 +15,14 @@
 // The reader sets its own pace, since being woken by the kernel would cost the program an interrupt. A young
 // program is looked at more often: the pause is a share of its age.
 struct pace {
-    int64_t age_per_pause, longest_busy_pause;
+    int64_t age_per_pause, longest_busy_pause, fewest_wide_periods;
 };
 // A stack that turns deep is cut until the reader has looked, and a runtime's code may be freed at any time.
-static const struct pace watchful = {64, 12 * MILLISECOND};
+static const struct pace watchful = {64, 12 * MILLISECOND, 1};
 // For copies that hold all there is to know, while new processes announce themselves. Memory is still read.
-static const struct pace relaxed = {2, 20 * MILLISECOND};
+static const struct pace relaxed = {2, 20 * MILLISECOND, 1};
+// The same copies on a whole system. Each turn starts with cold caches, which is most of its cost.
+static const struct pace steady = {64, LONGEST_SEARCH_DELAY, SEARCH_DELAY_PERIODS};
 #define SHORTEST_PAUSE MILLISECOND
 #define IDLE_PAUSE (50 * MILLISECOND)
 
@@ -265,16 +268,17 @@ static int64_t choose_pause(const struct perf_sampler *perf, struct perf_activit
     const struct sampler *sampler = &perf->base;
     const struct perf_request *request = &perf->events.request;
     bool is_wide = target_is_wide(perf->target);
-    bool is_relaxed =
-        perf->bpf.tracer && !is_wide && !sampler->has_runtimes && !request->tracepoints && !request->counters;
-    struct pace pace = is_relaxed ? relaxed : watchful;
+    bool needs_no_look =
+        perf->bpf.tracer && !sampler->has_runtimes && !request->tracepoints && !request->counters;
+    bool is_relaxed = needs_no_look && !is_wide;
+    struct pace pace = !needs_no_look ? watchful : is_wide ? steady : relaxed;
     struct copier_figures rings = stack_rings(perf);
     int64_t samples_in_ring = (int64_t)(rings.ring_size / rings.usual_size);
     int64_t longest = now - activity.last_sample > IDLE_PAUSE
                           ? IDLE_PAUSE
                           : MIN(sampler->period * samples_in_ring / 5, pace.longest_busy_pause);
     // On a whole system some program is always young.
-    int64_t shortest = is_wide ? MAX(sampler->period, SHORTEST_PAUSE) : SHORTEST_PAUSE;
+    int64_t shortest = MAX(is_wide ? sampler->period * pace.fewest_wide_periods : 0, SHORTEST_PAUSE);
     int64_t birth = MAX(MAX(activity.last_birth, perf->opened), is_relaxed ? activity.last_fork : 0);
     int64_t pause = MIN(MAX((now - birth) / pace.age_per_pause, shortest), longest);
     if (perf->bpf.tracer)
