@@ -83,8 +83,10 @@ static void add(const struct weighing *weighing, origin_id origin, int64_t time,
 }
 
 // Nothing says when in a slice its blocks came, so they are spread evenly over the grains that it meets.
-static void spread_slice(const struct weighing *weighing, const struct heap_slice *slice)
+static void spread_slice(const struct weighing *weighing, const struct heap_scope *scope,
+                         const struct heap_slice *slice)
 {
+    const struct heap_origin *origins = weighing->profile->heap->origins.items;
     struct time_range whole = {slice->start, slice->end + 1}, rest = range_clip(whole, weighing->window);
     for (int64_t end; rest.start < rest.end; rest.start = end) {
         end = rest.start + MIN(weighing->grain - rest.start % weighing->grain, rest.end - rest.start);
@@ -92,14 +94,14 @@ static void spread_slice(const struct weighing *weighing, const struct heap_slic
         VECTOR_EACH (change, &slice->changes) {
             struct heap_amount amount =
                 pick(heap_measure_kind(weighing->measure), change->allocated, change->temporary);
-            if (amount.count)
+            if (amount.count && heap_scope_stretch(scope, origins[change->origin].thread, slice))
                 weighing->add(weighing, change->origin, rest.start, share * (double)amount.bytes,
                               share * (double)amount.count);
         }
     }
 }
 
-static void weigh_over_time(const struct weighing *weighing)
+static void weigh_over_time(const struct weighing *weighing, const struct heap_scope *scope)
 {
     const struct heap_store *store = weighing->profile->heap;
     VECTOR_EACH (page, &store->pages) {
@@ -107,8 +109,8 @@ static void weigh_over_time(const struct weighing *weighing)
             continue;
         AUTO_HEAP_READER struct heap_reader reader = {.pages = page, .count = 1};
         for (const struct heap_slice *slice; (slice = heap_reader_next(&reader));)
-            if (store->heaps.items[slice->heap].pool == heap_measure_pool(weighing->measure))
-                spread_slice(weighing, slice);
+            if (store->heaps.items[slice->heap].pool == scope->pool)
+                spread_slice(weighing, scope, slice);
     }
 }
 
@@ -140,12 +142,12 @@ static struct error *weigh(const struct weighing *weighing)
     const struct filter *filter = weighing->filter;
     enum heap_measure measure = heap_measure_kind(weighing->measure);
     pool_id pool = heap_measure_pool(weighing->measure);
+    struct heap_scope scope = {pool, filter->threads, filter->time, filter->stretches};
     if (weighing->grain != INT64_MAX && measure != HEAP_PEAK && measure != HEAP_LIVE) {
-        weigh_over_time(weighing);
+        weigh_over_time(weighing, &scope);
         return NULL;
     }
-    AUTO_HEAP_TALLY struct heap_tally tally =
-        heap_tally_of(profile, (struct heap_scope){pool, filter->threads, filter->time, filter->stretches});
+    AUTO_HEAP_TALLY struct heap_tally tally = heap_tally_of(profile, scope);
     int64_t time = measure == HEAP_PEAK ? tally.pools.items[pool].peak_time : MAX(profile->duration - 1, 0);
     for (origin_id id = 1; id < tally.origins.count; id++)
         add(weighing, id, time, heap_measure_of(&tally, profile, id, measure));

@@ -71,15 +71,14 @@ static struct origin_tally *touch(struct heap_tally *tally, const struct pool_ta
     return origin;
 }
 
-// The end of the thread's stretch that has the slice, or 0 if none does.
-static int64_t find_stretch(const struct heap_tally *tally, thread_id thread, const struct heap_slice *slice)
+int64_t heap_scope_stretch(const struct heap_scope *scope, thread_id thread, const struct heap_slice *slice)
 {
-    struct time_range time = tally->scope.time;
+    struct time_range time = scope->time;
     if (slice->start < time.start || slice->start >= time.end)
         return 0;
-    if (!tally->scope.stretches)
+    if (!scope->stretches)
         return slice->flags & SLICE_CARRIED && (time.start || time.end < INT64_MAX) ? 0 : time.end;
-    const struct time_range *stretch = stretches_at(tally->scope.stretches, thread, slice->start);
+    const struct time_range *stretch = stretches_at(scope->stretches, thread, slice->start);
     return stretch && !(slice->flags & SLICE_CARRIED) ? stretch->end : 0;
 }
 
@@ -96,7 +95,7 @@ static uint64_t add_releases(struct heap_tally *tally, const struct heap_store *
         thread_id id = store->origins.items[release->origin].thread;
         const struct tallied_thread *thread = &tally->threads.items[id];
         if (!tally->scope.pool ||
-            (thread->stretch_end && thread->stretch_end == find_stretch(tally, id, slice) &&
+            (thread->stretch_end && thread->stretch_end == heap_scope_stretch(&tally->scope, id, slice) &&
              release->age <= slice->number - thread->first_number))
             heap_amount_take(&origin->live, release->freed);
     }
@@ -114,7 +113,7 @@ static uint64_t add_changes(struct heap_tally *tally, const struct heap_store *s
         kept += change->kept.bytes;
         *excess += (uint64_t)change->excess;
         thread_id id = store->origins.items[change->origin].thread;
-        int64_t stretch_end = find_stretch(tally, id, slice);
+        int64_t stretch_end = heap_scope_stretch(&tally->scope, id, slice);
         if (!stretch_end)
             continue;
         if (tally->threads.items[id].stretch_end != stretch_end)

@@ -14,6 +14,9 @@ struct heap_scope {
 
 #define HEAP_WHOLE_SCOPE ((struct heap_scope){.time = {0, INT64_MAX}})
 
+// The end of the stretch in which the thread's allocations in this slice count, or 0 if they do not.
+int64_t heap_scope_stretch(const struct heap_scope *scope, thread_id thread, const struct heap_slice *slice);
+
 struct origin_tally {
     struct heap_amount allocated; // in the scope
     struct heap_amount live;      // allocated in a stretch of the scope, and not freed by its end

@@ -5,6 +5,7 @@
 #include "profile/file.h"
 #include "profile/heap_cut.h"
 #include "profile/heap_page.h"
+#include "query/extract.h"
 #include "query/heap_callers.h"
 #include "query/heap_measures.h"
 
@@ -206,6 +207,29 @@ static void each_occurrence_of_a_zone_is_a_stretch(void **state)
     }
 }
 
+static void exported_rows_keep_to_the_chosen_time_and_stretches(void **state)
+{
+    (void)state;
+    CLEANUP(history_free) struct history history = make_history();
+    AUTO_QUERY struct query *query = query_create(history.profile, ROOTS_BY_NAME);
+    struct time_range time = {history.cuts.items[5], history.cuts.items[history.cuts.count / 2]};
+    AUTO_STRETCHES struct stretches stretches = {0};
+    stretches_add(&stretches, 2, time);
+    stretches_finish(&stretches);
+    const struct selection selections[] = {{"alloc", .time_text = "part", .time = time},
+                                           {"allocations", .within = &stretches}};
+    for (size_t i = 0; i < COUNT_OF(selections); i++) {
+        AUTO_ANSWER struct answer answer = {0};
+        assert_null(query_select(query, &selections[i], &answer));
+        AUTO_EXTRACT struct extract extract = extract_make(&answer, 0);
+        double total = 0;
+        VECTOR_EACH (row, &extract.rows)
+            total += row->weight;
+        assert_true(answer.total > 0);
+        assert_int_equal((uint64_t)(total + 0.5), (uint64_t)answer.total);
+    }
+}
+
 static void forgetting_the_past_keeps_what_is_held(void **state)
 {
     (void)state;
@@ -280,6 +304,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stretches_between_cuts_and_grid_lines_are_exact),
         cmocka_unit_test(each_occurrence_of_a_zone_is_a_stretch),
+        cmocka_unit_test(exported_rows_keep_to_the_chosen_time_and_stretches),
         cmocka_unit_test(forgetting_the_past_keeps_what_is_held),
         cmocka_unit_test(a_missing_page_is_noticed),
         cmocka_unit_test(pages_with_any_bytes_are_read_or_refused),
