@@ -7,15 +7,21 @@
 
 static const double notable_loss = 0.05;
 
+// A line's label is only the heaviest of the functions that share it, which differs from measure to measure.
+static bool goes_by_label(const struct table_row *row)
+{
+    return row->label && !row->file;
+}
+
 static uint32_t hash_row(const struct table_row *row)
 {
     return hash_pair(hash_bytes(row->name, strlen(row->name)),
-                     row->label ? (uint32_t)row->label->module : row->pid + row->tid);
+                     goes_by_label(row) ? (uint32_t)row->label->module : row->pid + row->tid);
 }
 
 static bool is_same_row(enum table_kind kind, const struct table_row *a, const struct table_row *b)
 {
-    if (a->label && b->label &&
+    if (goes_by_label(a) && goes_by_label(b) &&
         (kind == TABLE_MODULE ? a->label->module != b->label->module : a->label->key != b->label->key))
         return false;
     return strcmp(a->name, b->name) == 0 && a->pid == b->pid && a->tid == b->tid;

@@ -2,6 +2,7 @@
 
 import asking
 import harness
+from profiles import MS, Call, Sample, write_profile
 
 # By function: how many samples each event has there.
 EVENTS = "cycles", "instructions", "branches", "branch-misses", "cache-misses"
@@ -53,6 +54,13 @@ class SideBySide(asking.AskingTest):
         report = self.wick_json("report", self.path, "--focus", "fast")
         self.assertEqual([side["total"] for side in report["beside"]], [300000, 5000, 400, 0])
         self.assertEqual(ratios(report)["IPC"], (3, False))
+
+    def test_a_line_is_one_row_whichever_of_its_functions_is_heaviest(self):
+        first, second = ((Call(name, file="sort.h", line=5),) for name in ("sort<int>", "sort<char>"))
+        samples = [Sample(first, 9 * MS), Sample(second), Sample(second, 7, measure="faults")]
+        report = self.wick_json("report", write_profile(self.folder / "line.wick", samples), "--by", "line")
+        rows = report["rows"] + report["other_rows"]
+        self.assertEqual([(row["self"], row["beside"][0]["self"]) for row in rows], [(10 * MS, 7)])
 
     def test_text_marks_thin_ratios_and_keeps_to_the_terminal(self):
         self.assertRegex(self.wick("report", self.path).stdout, r"(?s)~2\.5 +rare.*~ marks a ratio")
