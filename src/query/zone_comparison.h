@@ -53,8 +53,8 @@ static inline double difference_extra(const struct difference *difference)
 // The mean length of the group's occurrences.
 double zone_group_mean(const struct zone_group *group);
 
-// The selection's transforms apply to the samples and waits. `*out` starts as zero, and the caller frees it
-// in any case.
+// The selection's processes, threads and transforms apply to the samples and waits. `*out` starts as zero,
+// and the caller frees it in any case.
 MUST_USE struct error *zone_compare(const struct zone_scope *scope, const struct selection *selection,
                                     const struct zone_matcher *matcher, struct zone_comparison *out);
 void zone_comparison_free(struct zone_comparison *comparison);

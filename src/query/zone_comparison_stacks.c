@@ -168,7 +168,11 @@ struct error *zone_compare_stacks(const struct query *query, const struct select
                                   const struct stretches stretches[GROUP_COUNT],
                                   struct zone_comparison *comparison)
 {
-    struct selection own = {.measure = "cpu", .roots = selection->roots, .transforms = selection->transforms};
+    struct selection own = {.measure = "cpu",
+                            .processes = selection->processes,
+                            .threads = selection->threads,
+                            .roots = selection->roots,
+                            .transforms = selection->transforms};
     struct measure_spec cpu;
     struct error *missing = selection_measure(query->profile, &own, &cpu);
     error_free(missing);

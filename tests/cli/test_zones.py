@@ -219,6 +219,19 @@ class Game(ZoneTest):
         self.assertIn("No occurrence is slower", self.wick("report", "--slowest", "step").stdout)
         self.assertIn("at least 4", self.wick("report", "--slowest", "frame", "--time", "..250ms").stdout)
 
+    def test_slow_marks_are_explained_by_the_chosen_processes_alone(self):
+        ends = [start + (50 if start == 0 else 2) for start in range(0, 2000, 100)]
+        marks = [Zone("job", i * 100 * MS, end * MS, track=IN_RECORDING) for i, end in enumerate(ends)]
+        samples = [
+            Sample(calls(name), thread=thread, time=at * MS)
+            for at in range(1, 50)
+            for name, thread in (("own", MAIN), ("foreign", OTHER))
+        ]
+        path = write_zones(self.folder / "marks.wick", marks, samples)
+        for options, names in ((), {"own", "foreign"}), (("--process", "app"), {"own"}):
+            answer = self.wick_json("report", path, "--slowest", "job", *options)
+            self.assertEqual({row["name"] for row in answer["functions"]}, names)
+
     def test_a_part_is_exported_with_its_zones(self):
         self.wick("export", "--format", "wick", "--zone", "frame#20", "-o", "part.wick")
         self.assertEqual(self.rows("part.wick"), self.rows("--zone", "frame#20"))
