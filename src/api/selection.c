@@ -285,6 +285,14 @@ bool request_read_selection(struct request *request)
     return request_goes_on(request);
 }
 
+static bool passes_any(const struct census *census, const struct filter *filter)
+{
+    VECTOR_EACH (class, &census->classes)
+        if (filter_passes_class(filter, class) && filter_weight(filter, class) > 0)
+            return true;
+    return false;
+}
+
 bool request_filter(struct request *request, const struct selection *selection, struct filter *filter)
 {
     const struct query *query = request->query;
@@ -292,10 +300,10 @@ bool request_filter(struct request *request, const struct selection *selection, 
         filter_make(query->profile, selection->is_critical_path ? NULL : &query->census, selection, filter);
     if (!error && selection->is_critical_path) // it may pass through any thread
         memset(filter->threads, true, query->profile->threads.count);
-    bool has_weight = false;
-    for (size_t id = 0; id < query->census.classes.count && !error && !has_weight; id++) {
-        const struct row_class *class = &query->census.classes.items[id];
-        has_weight = filter_passes_class(filter, class) && filter_weight(filter, class) > 0;
+    bool has_weight = !error && passes_any(&query->census, filter);
+    if (!error && !has_weight && selection->idle == IDLE_USUAL) { // as query_select does
+        filter->idle = IDLE_SHOW;
+        has_weight = passes_any(&query->census, filter);
     }
     if (error && error->kind == ERROR_UNSUPPORTED)
         request_set_empty(request, EMPTY_NOT_RECORDED,

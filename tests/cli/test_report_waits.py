@@ -277,6 +277,11 @@ class IdlePools(WaitCase):
         )
         self.assertEqual(threads["pool"], [2, 998, 998])
 
+    def test_the_viewer_shows_them_where_nothing_else_is_chosen(self):
+        ask = self.open(self.given(life(MAIN, (1000, RUNNING)) + IDLE))
+        self.assertEqual(ask("waits", measure="wait")["total"], 20 * 998 * MS)
+        self.assertEqual(ask("waits", measure="wait", idle="hide")["empty"]["kind"], "filtered")
+
     def test_what_may_be_the_answer_stays(self):
         def again(reason, stack, busy=1):
             return [(100 - busy, BLOCKED, stack, reason), (busy, RUNNING)] * 10
