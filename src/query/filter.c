@@ -69,9 +69,10 @@ static struct error *no_such_task(const struct profile *profile, const bool *can
                                   as_process ? "process" : "thread", wanted));
 }
 
-// Clears the threads that match none of `wanted`.
+// Clears the threads that match none of `wanted`, in `known` and in `threads`, which has only those with
+// rows. One that has none in this measure may be among those wanted, as long as another has some.
 static struct error *narrow_threads(const struct profile *profile, const text_vector *wanted, bool as_process,
-                                    bool *threads)
+                                    bool *known, bool *threads)
 {
     if (!wanted->count)
         return NULL;
@@ -80,19 +81,27 @@ static struct error *narrow_threads(const struct profile *profile, const text_ve
                           : cannot_apply(profile, "--thread", "threads");
 
     AUTO_FREE bool *matched = NEW_ARRAY(bool, profile->threads.count);
+    bool has_rows = false;
     VECTOR_EACH (text, wanted) {
         bool found = false;
         for (thread_id thread = 0; thread < profile->threads.count; thread++) {
             struct task task = task_of(profile, thread, as_process);
             const char *name = name_or_unknown(profile, task.name);
-            if (threads[thread] &&
-                (task.row ? task_is_called(*text, task.id, name) : strcmp(name, *text) == 0))
+            if (known[thread] &&
+                (task.row ? task_is_called(*text, task.id, name) : strcmp(name, *text) == 0)) {
                 found = matched[thread] = true;
+                has_rows |= threads[thread];
+            }
         }
         if (!found)
             return no_such_task(profile, threads, as_process, *text);
     }
-    memcpy(threads, matched, profile->threads.count * sizeof *threads);
+    if (!has_rows)
+        return no_such_task(profile, threads, as_process, wanted->items[0]);
+    for (thread_id thread = 0; thread < profile->threads.count; thread++) {
+        known[thread] = matched[thread];
+        threads[thread] &= matched[thread];
+    }
     return NULL;
 }
 
@@ -136,8 +145,9 @@ struct error *filter_make(const struct profile *profile, const struct census *ce
     if (census && !census->classes.count)
         return NULL; // that is the thing to tell, rather than what each filter misses
 
-    TRY(narrow_threads(profile, &selection->processes, true, out->threads));
-    TRY(narrow_threads(profile, &selection->threads, false, out->threads));
+    AUTO_FREE bool *known = memset(NEW_ARRAY(bool, profile->threads.count), true, profile->threads.count);
+    TRY(narrow_threads(profile, &selection->processes, true, known, out->threads));
+    TRY(narrow_threads(profile, &selection->threads, false, known, out->threads));
     TRY(choose_cpus(profile, census, &selection->cpus, out));
     return selection->time_text && !profile->has_times ? cannot_apply(profile, "--time", "times") : NULL;
 }

@@ -318,6 +318,14 @@ class Requests(WaitCase):
         revealed = self.ask("tracks", reveal=107, folded=1)
         self.assertEqual(revealed["rows"][revealed["revealed"]]["key"], "t107")
 
+    def test_a_thread_that_only_waited_may_be_chosen_beside_one_that_ran(self):
+        both = "--thread", "10", "--thread", "holder"
+        totals = self.wick_json("info", "--measure", "wall", *both)["totals"]
+        self.assertEqual(next(row["total"] for row in totals if row["measure"] == "cpu"), 100 * MS)
+        self.assertEqual(self.ask("functions", tid=[10, 11])["total"], 100 * MS)
+        self.assertIn("'holder'", self.refusal("--thread", "holder"))
+        self.assertIn("'absent'", self.refusal(*both, "--thread", "absent"))
+
     def test_states_agree_with_the_spans_at_every_zoom(self):
         for level, tile in ((24, 0), (20, 1), (12, 400)):
             start, bucket = tile * 256 << level, 1 << level
