@@ -24,7 +24,7 @@ struct child {
 
 struct branches {
     const struct answer_source *source;
-    bool upwards, has_dropped;
+    bool upwards, is_of_function, has_dropped;
     enum call_order order;
     VECTOR(struct branch) list;
     // Upwards, a branch's members are parted in place among its children. Downwards, those are new ones.
@@ -175,6 +175,7 @@ struct branches *branches_create(const struct answer *answer, struct branches_pl
     struct branches *branches = NEW(struct branches);
     branches->source = answer->source;
     branches->upwards = plan.upwards;
+    branches->is_of_function = plan.function;
     branches->order = plan.order;
     branches->shares = NEW_ARRAY(struct share, answer->source->lens.shape->labels.count);
     VECTOR_PUSH(&branches->list,
@@ -253,16 +254,25 @@ static double member_matched(const struct branches *branches, struct member memb
     return matched;
 }
 
-double branches_sum(const struct branches *branches, branch_id id, const double *by_node)
+static double sum_members(const struct branches *branches, branch_id id, const double *by_node)
 {
     const struct branch *branch = &branches->list.items[id];
-    if (!id)
-        return by_node[0];
     double sum = 0;
     for (uint32_t i = 0; i < branch->member_count; i++) {
         node_id node = branches->members.items[branch->first_member + i].node;
         sum += lens_shows(&branches->source->lens, node) ? by_node[node] : 0;
     }
+    return sum;
+}
+
+double branches_sum(const struct branches *branches, branch_id id, const double *by_node)
+{
+    if (id || !branches->is_of_function)
+        return id ? sum_members(branches, id, by_node) : by_node[0];
+    const struct branch *root = &branches->list.items[0];
+    double sum = 0;
+    for (uint32_t i = 0; i < root->child_count; i++)
+        sum += sum_members(branches, root->first_child + i, by_node);
     return sum;
 }
 

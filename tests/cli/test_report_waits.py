@@ -373,6 +373,11 @@ class Requests(WaitCase):
             drawn[:4], [("compute", 0, 100), ("nap", 100, 410), ("take", 420, 620), ("take", 630, 680)]
         )
 
+    def test_the_callees_of_a_function_have_only_its_waiting(self):
+        nap = next(row for row in self.ask("functions", measure="wall")["rows"] if row["name"] == "nap")
+        root = boxes(self.ask("flame", measure="wall", graph="callees", function=nap["function"], width=9))[0]
+        self.assertEqual((root["total"], root["waiting"]), (310 * MS, 310 * MS))
+
     def test_the_critical_path(self):
         selection = {"path": 1, "tid": 10, "start": 420 * MS, "end": 630 * MS}
         path = self.ask("path", from_=0, to=1000 * MS, width=1000, **selection)
