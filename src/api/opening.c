@@ -15,6 +15,25 @@ static void sort_distinct(u32_vector *ids)
     ids->count = count;
 }
 
+static bool admits(const u32_vector *ids, uint32_t id)
+{
+    return !ids->count || bsearch(&id, ids->items, ids->count, sizeof id, compare_u32);
+}
+
+// A process keeps its id across exec, and ids are used again.
+static bool ids_choose_more(const struct profile *profile, const struct opening *opening)
+{
+    AUTO_FILTER struct filter named = {0};
+    error_free(filter_make(profile, NULL, opening->selection, &named)); // it is known to apply
+    for (thread_id id = 1; id < profile->threads.count; id++) {
+        const struct thread *thread = &profile->threads.items[id];
+        if (!named.threads[id] && admits(&opening->tids, thread->tid) &&
+            admits(&opening->pids, profile->processes.items[thread->process].pid))
+            return true;
+    }
+    return false;
+}
+
 struct opening opening_make(const struct profile *profile, const struct selection *selection)
 {
     struct opening opening = {.selection = selection};
@@ -42,6 +61,7 @@ struct opening opening_make(const struct profile *profile, const struct selectio
     }
     sort_distinct(&opening.pids);
     sort_distinct(&opening.tids);
+    opening.needs_names = (opening.pids.count || opening.tids.count) && ids_choose_more(profile, &opening);
     return opening;
 }
 
@@ -115,11 +135,11 @@ static void json_filters(struct json *json, const struct opening *opening)
         json_text(json, "phase", selection->phase);
     if (opening->benchmark)
         json_text(json, "benchmark", opening->benchmark);
-    if (opening->pids.count <= MOST_IDS)
+    if (!opening->needs_names && opening->pids.count <= MOST_IDS)
         json_ids(json, "pid", &opening->pids);
     else
         json_texts(json, "process_name", &selection->processes);
-    if (opening->tids.count <= MOST_IDS)
+    if (!opening->needs_names && opening->tids.count <= MOST_IDS)
         json_ids(json, "tid", &opening->tids);
     else
         json_texts(json, "thread_name", &selection->threads);

@@ -1,5 +1,5 @@
 // The selection options of a command line, put as the page puts a selection: with ids in place of names,
-// unless they are too many.
+// unless they are too many or would choose more.
 #pragma once
 
 #include "profile/profile.h"
@@ -9,6 +9,7 @@
 struct opening {
     const struct selection *selection; // borrowed
     u32_vector pids, tids;
+    bool needs_names;      // one of those ids has also been another program's or thread's
     const char *benchmark; // its name, which is the profile's
     struct error *problem; // why the measure and the filters do not apply to the profile, or NULL
 };

@@ -106,6 +106,11 @@ class Loading(Case):
         self.assertEqual(opening, {"selection": selection, "invert": True, "problem": None})
         self.assertEqual(viewer.self_weights(**selection), {"sort": 5 * MS})
 
+    def test_a_program_is_chosen_without_what_its_process_became(self):
+        later = Sample(calls("compile"), 9 * MS, Thread("cc", 20, "cc", 20), 4 * MS)
+        viewer = self.view("--process", "helper", write_profile(self.folder / "exec.wick", [*SAMPLES, later]))
+        self.assertEqual(viewer.self_weights(**viewer.loaded()["opening"]["selection"]), {"sort": 5 * MS})
+
     def test_every_transform_opens_with_the_figures_of_a_report(self):
         boxes = self.view().ask("flame", width=100)["boxes"]
         node = boxes["node"][boxes["depth"].index(2)]
