@@ -58,7 +58,7 @@ void answer_source(struct request *request)
     struct site site = path ? find_site(profile, path) : (struct site){0};
     if (!site.file) {
         request->is_unknown = true;
-        request_check(request, NULL, error_new(ERROR_NOT_FOUND, "the profile names no such source file"));
+        request_check(request, "path", error_new(ERROR_NOT_FOUND, "the profile names no such source file"));
         return;
     }
     struct source_text source = source_text_read(profile, request->raw->files, &site, (uint64_t)last_line);

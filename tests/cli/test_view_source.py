@@ -44,7 +44,7 @@ class Source(viewing.TestCase):
         self.source("f0", "a function's name is no file")
         for path in other, "f0", "", f"{self.folder}/./named.c", f"{named}/../other.c", "profile.wick":
             viewer.ask("source", 404, path=path)
-        viewer.ask("source", 404)
+        self.assertEqual(viewer.ask("source", 404)["error"], "path: the profile names no such source file")
 
     def test_only_regular_text_files_of_bounded_size(self):
         os.mkfifo(self.folder / "pipe.c")
