@@ -15,15 +15,16 @@ static PRINTF(1, 2) struct figure figure_of(const char *format, ...)
 
 struct figure figure_count(double count)
 {
-    if (!(count < 1e18) || (count > 0 && count < 0.01))
+    double size = fabs(count);
+    if (!(size < 1e18) || (size > 0 && size < 0.01))
         return figure_of("%.3g", count);
-    if (count < 100 && fabs(count - round(count)) > 1e-6)
+    if (size < 100 && fabs(count - round(count)) > 1e-6)
         return figure_of("%.2f", count);
 
     struct figure digits = figure_of("%.0f", count), grouped = {0};
     size_t length = strlen(digits.text), at = 0;
     for (size_t i = 0; i < length; i++) {
-        if (i && (length - i) % 3 == 0)
+        if (i && digits.text[i - 1] != '-' && (length - i) % 3 == 0)
             grouped.text[at++] = ',';
         grouped.text[at++] = digits.text[i];
     }

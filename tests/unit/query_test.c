@@ -98,6 +98,13 @@ static void describes_a_selection_as_a_shell_would_read_it(void **state)
     assert_string_equal(text, "--thread 'it'\\''s mine' --hide '^std::' --focus main");
 }
 
+static void a_negative_count_keeps_its_sign_and_its_room(void **state)
+{
+    (void)state;
+    assert_string_equal(figure_count(-123456).text, "-123,456");
+    assert_string_equal(figure_count(-1e300).text, "-1e+300");
+}
+
 static void a_share_is_not_rounded_to_all_or_nothing(void **state)
 {
     (void)state;
@@ -140,6 +147,7 @@ int main(void)
         cmocka_unit_test(a_large_profile_is_weighed_across_its_halves),
         cmocka_unit_test(one_query_answers_selections_independently),
         cmocka_unit_test(describes_a_selection_as_a_shell_would_read_it),
+        cmocka_unit_test(a_negative_count_keeps_its_sign_and_its_room),
         cmocka_unit_test(a_share_is_not_rounded_to_all_or_nothing),
         cmocka_unit_test(summarizes_a_profile),
     };
