@@ -73,8 +73,7 @@ static void write_threads(struct json *json, const struct event_list *list, stru
                 places[id] = place + 1;
         }
     AUTO_FREE bool *has_events = NEW_ARRAY(bool, (tids->count + 1) * tiles.bucket_count);
-    struct event_rows rows =
-        event_list_slice(list, (struct time_range){tiles.start, start_of(tiles, tiles.bucket_count)});
+    struct event_rows rows = event_list_slice(list, tiles_time(tiles));
     for (size_t row = 0; row < rows.count; row++) {
         const struct event *event = &profile->activity.events.items[rows.items[row]];
         has_events[places[event->thread] * tiles.bucket_count +

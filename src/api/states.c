@@ -55,7 +55,7 @@ static void write_labels(struct request *request, thread_id thread, const struct
     const struct profile *profile = request->query->profile;
     const struct lives *lives = query_lives(request->query);
     int64_t least = (int64_t)LABELLED_BUCKETS << tiles->level;
-    for (int64_t time = tiles->start; time < tiles->start + ((int64_t)tiles->bucket_count << tiles->level);) {
+    for (int64_t time = tiles->start; time < tiles_time(*tiles).end;) {
         size_t place = lives_find(lives, thread, time);
         if (place == lives->of[thread].count)
             return;

@@ -4,7 +4,7 @@
 #include "query/source.h"
 
 struct chart_plan {
-    const struct filter *filter; // all of it but the time
+    const struct filter *filter; // its time, stretches and points do not count
     const struct lens *lens;
     struct time_range time;
     uint32_t width;              // pixels

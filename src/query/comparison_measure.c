@@ -280,8 +280,7 @@ struct noise comparison_expect_noise(const struct comparison *comparison)
         double total = source->answers[side].total * comparison->scale[side];
         if (batches->count < 2 || total <= 0)
             continue;
-        double variance =
-            moments_variance(batches) * source->batch_size[side] / (double)comparison->iterations[side];
+        double variance = comparison_variance_of_mean(comparison, side, batches);
         noise.batches[side] = batches->count;
         noise.unsteadiness[side] = sqrt(MAX(variance - noise.quantum[side] * total, 0)) / total;
     }

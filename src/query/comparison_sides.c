@@ -184,17 +184,12 @@ void side_pairs_add_remarks(const struct side_pairs *pairs, struct comparison *c
         VECTOR_PUSH(&comparison->remarks, text_copy(*remark));
 }
 
-static void free_texts(remark_vector *texts)
-{
-    VECTOR_FREE_ALL(texts);
-}
-
 void side_pairs_free(struct side_pairs *pairs)
 {
     VECTOR_FREE(&pairs->list);
     VECTOR_FREE(&pairs->names);
-    free_texts(&pairs->remarks);
-    free_texts(&pairs->texts);
+    VECTOR_FREE_ALL(&pairs->remarks);
+    VECTOR_FREE_ALL(&pairs->texts);
     for (enum diff_side side = 0; side < SIDE_COUNT; side++)
         benchmarks_free(&pairs->benchmarks[side]);
 }

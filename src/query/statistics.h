@@ -1,4 +1,4 @@
-// Quantiles, intervals and tests. They use libc and libm alone and never allocate, since they also run inside
+// Quantiles, intervals and tests. They use libc and libm alone, since they also run inside
 // programs that benchmark themselves. Any thread may call them.
 #pragma once
 
