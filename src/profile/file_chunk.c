@@ -53,6 +53,14 @@ bool chunk_within_limits(const struct chunk_header *header)
            header->stored_size >= least_stored_size(header);
 }
 
+const uint8_t *chunk_next(struct cursor *file, struct chunk_header *header)
+{
+    const uint8_t *start = cursor_take(file, sizeof *header);
+    file->failed = !start || !chunk_read_header((struct bytes){start, sizeof *header}, header) ||
+                   !chunk_within_limits(header);
+    return file->failed ? NULL : cursor_take(file, header->stored_size);
+}
+
 bool chunk_body_intact(const struct chunk_header *header, const uint8_t *stored)
 {
     return header->body_checksum == XXH32(stored, header->stored_size, 0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/cursor.h"
 
 enum {
     FILE_VERSION = 1,
@@ -49,6 +50,9 @@ bool chunk_read_header(struct bytes input, struct chunk_header *header);
 // The offset of the first header in `input`, or else of the first place where more input could complete one.
 size_t chunk_find(struct bytes input);
 bool chunk_within_limits(const struct chunk_header *header);
+// Steps over a whole chunk that is within limits, and returns its stored body. At anything else it fails the
+// cursor and returns NULL.
+const uint8_t *chunk_next(struct cursor *file, struct chunk_header *header);
 bool chunk_body_intact(const struct chunk_header *header, const uint8_t *stored);
 
 // Zero is ready for use.

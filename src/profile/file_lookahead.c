@@ -1,7 +1,5 @@
 #include "profile/file_lookahead.h"
 
-#include "base/cursor.h"
-
 #include <threads.h>
 
 enum { LEAST_FILE_SIZE = 1 << 20, BATCH_SIZE = 1 << 20, MOST_IN_BATCH = 4096 };
@@ -32,10 +30,7 @@ static int unpack_batch(void *context)
     plain->count = batch->bodies.count = 0;
     while (plain->count < BATCH_SIZE && batch->bodies.count < MOST_IN_BATCH && !batch->file.failed) {
         struct chunk_header header;
-        const uint8_t *start = cursor_take(&batch->file, sizeof header), *stored = NULL;
-        if (start && chunk_read_header((struct bytes){start, sizeof header}, &header) &&
-            chunk_within_limits(&header))
-            stored = cursor_take(&batch->file, header.stored_size);
+        const uint8_t *stored = chunk_next(&batch->file, &header);
         size_t before = plain->count;
         batch->file.failed = !stored || !chunk_unpack_more(&batch->unpacker, &header, stored);
         if (!batch->file.failed)

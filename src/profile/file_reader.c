@@ -233,14 +233,9 @@ bool file_is_wick(struct bytes start)
 static void count_rows(struct bytes file, size_t rows[CHUNK_TYPES])
 {
     struct chunk_header header;
-    for (struct cursor cursor = cursor_over(file); cursor_left(&cursor);) {
-        struct bytes rest = {file.data + cursor.position, cursor_left(&cursor)};
-        if (!chunk_read_header(rest, &header) || !chunk_within_limits(&header) ||
-            !cursor_take(&cursor, sizeof header + header.stored_size))
-            break;
+    for (struct cursor cursor = cursor_over(file); chunk_next(&cursor, &header);)
         if (header.type < CHUNK_TYPES)
             rows[header.type] += header.rows;
-    }
 }
 
 size_t file_count_rows(struct bytes file)
