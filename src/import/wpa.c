@@ -41,7 +41,8 @@ struct reader {
     struct sum_columns sums;
     struct sample_labels labels;
     size_t sum_of_column[MOST_COLUMNS];
-    bool counts_rows, is_grouped, is_tree, has_inclusive_paths, lacks_times;
+    size_t count_column, weight_column; // those of "samples" and "cpu", or NO_COLUMN
+    bool is_grouped, is_tree, has_inclusive_paths, lacks_times;
     size_t weightless_rows; // that have a count
     VECTOR(struct open_row) open;
 };
@@ -264,7 +265,7 @@ static void close_last_row(struct reader *reader)
             (left == own || left > (reader->layout.columns[i].is_whole ? 0 : own * rounding_share)))
             sum_columns_put(&reader->sums, reader->sum_of_column[i], row->sample, left);
     }
-    if (reader->counts_rows && !is_group)
+    if (reader->count_column == NO_COLUMN && !is_group)
         sum_columns_put(&reader->sums, reader->sums.list.count - 1, row->sample, 1);
     reader->lacks_times |= reader->profile->samples.count > known && !row->has_time;
     free_last_row(reader);
@@ -404,16 +405,9 @@ static struct error *find_out_if_grouped(struct reader *reader)
 
 static bool has_count_but_no_weight(const struct reader *reader)
 {
-    bool has_count = false, lacks_weight = false;
-    for (size_t i = 0; i < reader->layout.count; i++) {
-        const struct wpa_column *column = &reader->layout.columns[i];
-        if (column->role != WPA_AMOUNT)
-            continue;
-        has_count |= strcmp(column->measure, "samples") == 0 && VECTOR_LAST(&reader->open).amounts[i] > 0;
-        lacks_weight |=
-            strcmp(column->measure, "cpu") == 0 && !strpbrk(csv_cell(&reader->rows, i), "0123456789");
-    }
-    return has_count && lacks_weight;
+    return reader->count_column != NO_COLUMN && reader->weight_column != NO_COLUMN &&
+           VECTOR_LAST(&reader->open).amounts[reader->count_column] > 0 &&
+           !strpbrk(csv_cell(&reader->rows, reader->weight_column), "0123456789");
 }
 
 static struct error *read_rows(struct reader *reader)
@@ -438,19 +432,22 @@ static struct error *read_rows(struct reader *reader)
 static void add_measures(struct reader *reader)
 {
     const struct layout *layout = &reader->layout;
-    reader->counts_rows = true;
+    reader->count_column = reader->weight_column = NO_COLUMN;
     for (int wants_count = 0; wants_count < 2; wants_count++)
         for (size_t i = 0; i < layout->count; i++) {
             const struct wpa_column *column = &layout->columns[i];
             if (column->role != WPA_AMOUNT || (strcmp(column->measure, "samples") == 0) != wants_count)
                 continue;
             reader->sum_of_column[i] = reader->sums.list.count;
-            reader->counts_rows = !wants_count;
             sum_columns_add(&reader->sums, column->measure, column->unit);
-            if (strcmp(column->measure, "cpu") == 0)
+            if (wants_count) {
+                reader->count_column = i;
+            } else if (strcmp(column->measure, "cpu") == 0) {
+                reader->weight_column = i;
                 reader->sums.sampled = reader->sums.list.count;
+            }
         }
-    if (reader->counts_rows)
+    if (reader->count_column == NO_COLUMN) // then each row counts once
         sum_columns_add(&reader->sums, "samples", "");
 }
 
