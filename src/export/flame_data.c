@@ -2,6 +2,7 @@
 #include "base/numbering.h"
 #include "export/flame_page.h"
 #include "export/xml.h"
+#include "json/answer.h"
 
 enum { HAS_SELF = 1, STEPS_BACK = 2, FLAG_BITS = 2 };
 
@@ -118,11 +119,9 @@ static void write_changes(const struct flame_page *page, byte_buffer *out)
 
 void flame_data_write(const struct flame_page *page, byte_buffer *out)
 {
-    static const char *const units[] = {
-        [UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"};
     buffer_format(
         out, "<metadata><graph xmlns=\"urn:wick:flame\" unit=\"%s\" inverted=\"%d\" unnamed=\"%.15g\">\n",
-        units[page->unit], page->inverted, page->tree.unnamed);
+        unit_name(page->unit), page->inverted, page->tree.unnamed);
     xml_element(out, "heading", page->title);
     xml_element(out, "summary", page->summary);
     xml_element(out, "measure", page->measure);

@@ -1,8 +1,7 @@
 // The JSON of wick bench and of <wick/bench.h>: a profile with readings and no samples.
 #include "import/json_dialect.h"
-#include "profile/builder.h"
+#include "import/json_values.h"
 #include "query/benchmarks.h"
-#include "json/answer.h"
 
 struct results {
     struct profile *profile;
@@ -25,16 +24,13 @@ static void destroy(void *state)
 static string_id take_string(struct profile *profile, struct json_reader *json)
 {
     struct json_token token = json_take(json);
-    return token.kind == JSON_TEXT
-               ? profile_add_string(profile, token.text,
-                                    strnlen(token.text, MIN(token.size, PROFILE_MAX_NAME_SIZE)))
-               : 0;
+    return token.kind == JSON_TEXT ? add_token_text(profile, token) : 0;
 }
 
 static void take_number(struct profile *profile, struct json_reader *json, struct iteration_reading like)
 {
     like.number = json_take_number(json);
-    if (like.number >= 0 && like.number < 0x1p100)
+    if (is_weight(like.number))
         VECTOR_PUSH(&profile->readings, like);
 }
 
@@ -52,10 +48,7 @@ static void take_series(struct profile *profile, struct json_reader *json)
         if (json_is(key, "name")) {
             like.quantity = take_string(profile, json);
         } else if (json_is(key, "unit")) {
-            struct json_token unit = json_take(json);
-            like.unit = json_is(unit, unit_name(UNIT_NANOSECONDS)) ? UNIT_NANOSECONDS
-                        : json_is(unit, unit_name(UNIT_BYTES))     ? UNIT_BYTES
-                                                                   : UNIT_COUNT;
+            like.unit = (uint8_t)unit_named(json_take(json));
         } else if (json_is(key, "values")) {
             take_numbers(profile, json, like);
         } else {

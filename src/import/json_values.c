@@ -85,6 +85,13 @@ enum code_kind code_kind_named(struct json_token name)
     return CODE_UNKNOWN;
 }
 
+enum unit unit_named(struct json_token name)
+{
+    return json_is(name, unit_name(UNIT_NANOSECONDS)) ? UNIT_NANOSECONDS
+           : json_is(name, unit_name(UNIT_BYTES))     ? UNIT_BYTES
+                                                      : UNIT_COUNT;
+}
+
 bool take_frame_origin(struct named_frame *frame, struct profile *profile, struct json_reader *json,
                        struct json_token key)
 {
@@ -152,9 +159,7 @@ void notice_stated_measure(struct stated_measure *stated, struct profile *profil
     if (json_is(key, "measure"))
         stated->name = add_token_text(profile, value);
     else if (json_is(key, "measureUnit"))
-        stated->unit = json_is(value, unit_name(UNIT_NANOSECONDS)) ? UNIT_NANOSECONDS
-                       : json_is(value, unit_name(UNIT_BYTES))     ? UNIT_BYTES
-                                                                   : UNIT_COUNT;
+        stated->unit = unit_named(value);
     else if (json_is(key, "period"))
         stated->period = json_to_number(value);
     else if (json_is(key, "timeless"))

@@ -78,6 +78,8 @@ struct named_frame {
 bool take_frame_origin(struct named_frame *frame, struct profile *profile, struct json_reader *json,
                        struct json_token key);
 enum code_kind code_kind_named(struct json_token name);
+// As unit_name spells it; any other is a count.
+enum unit unit_named(struct json_token name);
 // Demangled, and without its parameters.
 string_id add_native_name(struct profile *profile, const char *symbol);
 

@@ -2,7 +2,6 @@
 // of the same build is at the path that the file gives or among the paths of --symbols.
 #pragma once
 
-#include "base/arena.h"
 #include "import/importer.h"
 
 struct pprof_mapping {

@@ -29,7 +29,7 @@ event_type_id copier_event_type(struct copier *copier, event_type_id id);
 // Puts rows that are in the old profile's terms into the new one's, where they lie.
 void copier_move_activity(struct copier *copier, struct activity *activity);
 // Adds to the new profile what happened from `start` to `end`, with `shift` taken off its times. Spans are
-// cut to that stretch, and a track starts with the value that it had.
+// cut to that stretch. A track with a value in it starts with the one that it had, and others are left out.
 void copier_copy_activity(struct copier *copier, int64_t start, int64_t end, int64_t shift);
 // The sample in the new profile's terms. It is not added.
 struct sample copier_sample(struct copier *copier, struct sample sample);

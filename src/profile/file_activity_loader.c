@@ -34,7 +34,7 @@ static bool load_span_class(struct file_loader *loader, struct column_reader *ro
     wait.holder = loader_find_thread(loader, (uint32_t)column_get_id(&row[CLASS_HOLDER]));
     wait.lock = loader_get_row(loader, TABLE_FRAMES, &row[CLASS_LOCK]);
     if (wait.lock == ROW_LOST)
-        wait.lock = profile_add_marker(loader->profile, "[damaged]");
+        wait.lock = profile_add_marker(loader->profile, DAMAGED_NAME);
     thread_id thread = loader_find_thread(loader, (uint32_t)column_get_delta(&row[CLASS_THREAD]));
     VECTOR_PUSH(&loader->span_classes,
                 {.thread = thread,

@@ -75,7 +75,7 @@ static bool load_heap(struct file_loader *loader, struct column_reader *row)
     if (pool.kind != POOL_CUSTOM)
         pool.name = 0;
     if (pool.name == ROW_LOST)
-        pool.name = profile_add_text(profile, "[damaged]");
+        pool.name = profile_add_text(profile, DAMAGED_NAME);
     if (profile->strings.items[pool.name].length > HEAP_MAX_POOL_NAME_SIZE ||
         (profile->heap && profile->heap->pools.count > HEAP_MAX_POOLS))
         return false;

@@ -6,8 +6,6 @@
 
 #include <float.h>
 
-#define DAMAGED_NAME "[damaged]"
-
 // In `ids`: the flag on a stack that hangs under the stand-in for an unknown one.
 #define CUT_OFF (UINT32_C(1) << 31)
 
@@ -34,7 +32,7 @@ uint32_t loader_get_row(struct file_loader *loader, enum table_kind kind, struct
 string_id loader_get_name(struct file_loader *loader, struct column_reader *column)
 {
     string_id name = loader_get_row(loader, TABLE_STRINGS, column);
-    return name == ROW_LOST ? profile_add_text(loader->profile, "[damaged]") : name;
+    return name == ROW_LOST ? profile_add_text(loader->profile, DAMAGED_NAME) : name;
 }
 
 static bool loader_get_text(struct file_loader *loader, struct column_reader *column, string_id *id)

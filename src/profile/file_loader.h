@@ -60,6 +60,7 @@ void file_loader_free(struct file_loader *loader);
 // For the files that read one type of chunk each. They return false for what is malformed.
 
 #define ROW_LOST UINT32_MAX
+#define DAMAGED_NAME "[damaged]"
 // The profile's id for the column's next id of the segment, or ROW_LOST. Not for stacks.
 uint32_t loader_get_row(struct file_loader *loader, enum table_kind kind, struct column_reader *column);
 // A stack that was lost gets a stand-in, and `*quality` then says so.

@@ -47,7 +47,7 @@ void file_put_text(struct file_writer *writer, struct column_writer *column, str
 
 static struct column_writer *start_numbered_row(struct file_writer *writer, enum table_kind kind, uint32_t id)
 {
-    struct numbering *numbering = &writer->numberings[kind];
+    struct local_ids *numbering = &writer->numberings[kind];
     struct column_writer *columns = file_start_row(writer, kind, numbering->local.items[id]);
     VECTOR_PUSH(&numbering->members, id);
     numbering->local.items[id] = (uint32_t)numbering->members.count;

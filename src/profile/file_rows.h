@@ -10,7 +10,7 @@
 #define IN_EARLIER_SEGMENT UINT32_MAX
 
 // The segment's ids for the rows of one of the profile's tables.
-struct numbering {
+struct local_ids {
     u32_vector local;   // by the profile's id: 0 if never written, or IN_EARLIER_SEGMENT
     u32_vector members; // the profile's ids, in the segment's order
 };
@@ -45,7 +45,7 @@ struct file_writer {
 
     bool in_segment;
     uint64_t new_work, repeated_work;
-    struct numbering numberings[TABLE_KINDS];
+    struct local_ids numberings[TABLE_KINDS];
     u32_vector path; // rows on their way to being numbered, innermost first
 
     u32_vector unnamed_frames, renamed_frames;

@@ -250,7 +250,7 @@ void file_writer_rename(struct file_writer *writer, frame_id frame)
 void file_writer_end_segment(struct file_writer *writer)
 {
     for (size_t kind = 0; kind < TABLE_KINDS; kind++) {
-        struct numbering *numbering = &writer->numberings[kind];
+        struct local_ids *numbering = &writer->numberings[kind];
         VECTOR_EACH (id, &numbering->members)
             numbering->local.items[*id] = IN_EARLIER_SEGMENT;
         numbering->members.count = 0;
