@@ -32,6 +32,7 @@ static void read_quoted(struct csv_rows *rows)
         rows->next_line += byte == '\n';
         keep(rows, byte);
     }
+    rows->lacks_quote = true;
 }
 
 static void read_cell(struct csv_rows *rows)
@@ -54,6 +55,7 @@ bool csv_rows_next(struct csv_rows *rows)
 {
     while (cursor_left(&rows->text)) {
         rows->storage.count = rows->starts.count = 0;
+        rows->lacks_quote = false;
         rows->line = ++rows->next_line;
         for (read_cell(rows); is_at_separator(rows); read_cell(rows))
             rows->text.position++;

@@ -12,6 +12,7 @@ struct csv_rows {
 
     size_t line, next_line; // where the row starts, from 1 on
     bool lacks_newline;
+    bool lacks_quote; // the text ends inside its last cell
     byte_buffer storage;
     VECTOR(size_t) starts;
 };

@@ -151,10 +151,7 @@ static void add_count_measure(struct profile *profile, const char *name)
 
 struct error *folded_read(struct input *input, const struct import_options *options, struct profile **out)
 {
-    struct bytes file = input_all(input);
-    while (input->is_cut && file.size && file.data[file.size - 1] != '\n')
-        file.size--;
-
+    struct bytes file = input_all_lines(input);
     AUTO_PROFILE struct profile *profile = profile_create("folded");
     if (drop_cut_line(&file))
         profile_add_note(profile,

@@ -149,3 +149,11 @@ struct bytes input_all(struct input *input)
     input->offset += rest.size;
     return input->error ? (struct bytes){rest.data, 0} : rest;
 }
+
+struct bytes input_all_lines(struct input *input)
+{
+    struct bytes text = input_all(input);
+    while (input->is_cut && text.size && text.data[text.size - 1] != '\n')
+        text.size--;
+    return text;
+}

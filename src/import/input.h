@@ -66,3 +66,5 @@ bool input_block(struct input *input, struct bytes *block);
 bool input_line(struct input *input, struct bytes *line);
 // Takes all that is left, which then lives as long as the input. A plain file is mapped, not copied.
 struct bytes input_all(struct input *input);
+// The same for text. The last line of cut data is left out.
+struct bytes input_all_lines(struct input *input);

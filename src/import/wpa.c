@@ -142,9 +142,9 @@ static struct error *next_row(struct reader *reader, bool *has_row)
                          rows->line);
         *has_row = false;
     }
-    if (rows->starts.count == layout->count)
+    if (rows->starts.count == layout->count && !rows->lacks_quote)
         return NULL;
-    if (rows->lacks_newline && rows->starts.count < layout->count) {
+    if (rows->lacks_newline && rows->starts.count <= layout->count) {
         profile_add_note(reader->profile, "The table is cut short in line %zu, which is left out.",
                          rows->line);
         *has_row = false;
@@ -469,7 +469,7 @@ struct error *wpa_read(struct input *input, const struct import_options *options
     CLEANUP(reader_destroy) struct reader *reader = NEW(struct reader);
     struct profile *profile = reader->profile = reader->sums.profile = reader->labels.profile =
         profile_create("wpa-csv");
-    if (!find_header(input_all(input), &reader->rows, &reader->layout))
+    if (!find_header(input_all_lines(input), &reader->rows, &reader->layout))
         return error_new(ERROR_CORRUPT, "it has no header of a table");
     add_measures(reader);
     struct error *(*const passes[])(struct reader *) = {survey, find_out_if_grouped, read_rows};

@@ -1,6 +1,7 @@
 """Reading the tables that Windows Performance Analyzer exports."""
 
 import csv
+import gzip
 import io
 
 import harness
@@ -121,6 +122,14 @@ class Wpa(harness.TestCase):
         info = self.wick_json("info", self.write("table", table(ROWS)[:-30]))
         self.assertEqual(info["samples"], 1202)
         self.assertIn("cut short in line 4", info["notes"][0])
+
+    def test_a_cut_inside_the_last_cell_costs_that_row(self):
+        start = "Stack,Process,Count\na!f,a (1),5\na!g,a (1),"
+        stored = gzip.compress(f"{start}1200\n".encode(), 0)
+        for content in start + '"1,200', stored[: stored.index(b"1200") + 2]:
+            info = self.wick_json("info", self.write("table", content))
+            self.assertEqual(info["samples"], 5)
+            self.assertIn("cut short", info["notes"][0])
 
     def test_the_corpus(self):
         for ending, rows, size in ("", 600, 19994112), ("_DE", 1, 0), ("_Empty", 0, 0):
