@@ -183,14 +183,30 @@ static void add_metadata(struct trace *trace, const struct trace_event *event)
     }
 }
 
+// A counter's values are numbers, so all before the last ": " of a line is the key.
+static bool next_series(struct bytes *text, struct json_token *key, double *number)
+{
+    struct json_token value;
+    if (!attachment_next(text, key, &value))
+        return false;
+    uint32_t start = value.size;
+    while (start >= 2 && memcmp(value.text + start - 2, ": ", 2) != 0)
+        start--;
+    start = start >= 2 ? start : 0;
+    key->size += start;
+    *number = json_to_number((struct json_token){value.text + start, value.size - start, JSON_TEXT});
+    return true;
+}
+
 static void add_counter(struct trace *trace, const struct trace_event *event)
 {
     struct profile *profile = trace->run.profile;
     process_id process = event->pid.size ? timed_run_process(&trace->run, token_of_id(&event->pid)) : 0;
-    struct json_token key, value, name = token_of_text(profile, event->name);
+    struct json_token key, name = token_of_text(profile, event->name);
     byte_buffer *label = &trace->name;
-    for (struct bytes text = attachment_text(&trace->arguments); attachment_next(&text, &key, &value);) {
-        double number = json_to_number(value);
+    double number;
+    trace->overfull_counters += trace->arguments.is_full;
+    for (struct bytes text = attachment_text(&trace->arguments); next_series(&text, &key, &number);) {
         if (isnan(number))
             continue;
         label->count = 0;

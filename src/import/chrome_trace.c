@@ -156,6 +156,11 @@ static struct error *finish(void *state, const struct import_options *options, s
     v8_store_free(&trace->pieces);
     if (trace->untimed)
         profile_add_note(profile, "Events left out for want of a time in microseconds: %zu.", trace->untimed);
+    if (trace->overfull_counters)
+        profile_add_note(
+            profile,
+            "Counter events with more than 1 KiB of arguments: %zu. The numbers past that are in no plot.",
+            trace->overfull_counters);
     note_unweighed(profile, trace->unweighed);
     return timed_run_finish(&trace->run, out);
 }

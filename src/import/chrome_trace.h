@@ -8,7 +8,7 @@
 struct trace {
     struct timed_run run;
     bool has_events, has_stack_frames;
-    size_t untimed, unweighed;
+    size_t untimed, unweighed, overfull_counters;
 
     struct numbering thread_keys;  // their numbers are the threads' ids
     struct numbering frame_ids;    // of "stackFrames"

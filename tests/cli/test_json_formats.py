@@ -62,6 +62,14 @@ class ChromeTraces(JsonTest):
         self.assertIn("sizes: 1, 2", written)
         self.assertIn("result: ok", written)
 
+    def test_no_number_of_a_counter_is_lost_unsaid(self):
+        zone = event("X", "a", 0, dur=1)
+        path = self.save([zone, event("C", "heap", 0, args={"GC: old": 5, "young": 6})])
+        self.assertEqual(self.values(path), {"heap GC: old": [(0, 5)], "heap young": [(0, 6)]})
+        self.assertEqual(self.notes(path), "")
+        path = self.save([zone, event("C", "load", 0, args={f"cpu{at}": 12.5 for at in range(128)})])
+        self.assertIn("more than 1 KiB of arguments: 1.", self.notes(path))
+
     def test_zones_alone_give_stacks_that_filters_divide_exactly(self):
         path = self.save(examples.ZONES)
         self.assertEqual(self.folded(path)[("server", "frame", "draw it")], 2 * MS)
