@@ -66,6 +66,16 @@ struct error *export_run_query(const struct query *query, const struct selection
     return NULL;
 }
 
+// A filter goes by threads, and in a trace a process may have plots alone.
+bool *export_plotted_processes(const struct profile *profile, const struct selection *selection,
+                               const struct filter *filter)
+{
+    bool *processes = filter_processes(filter, profile);
+    if (!selection->processes.count && !selection->threads.count)
+        memset(processes, true, profile->processes.count * sizeof *processes);
+    return processes;
+}
+
 const char *export_title(const struct export_request *request)
 {
     const char *command = profile_fact(request->profile, "command");

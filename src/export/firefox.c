@@ -174,6 +174,7 @@ static void write_counters(const struct writer *writer)
         first_threads[0] =
             first_threads[story->profile->threads.items[story->chapters.items[i].thread].process] = i + 1;
     value_vector values = story_values(story);
+    size_t left_out = 0;
     json_open_array(writer->json, "counters");
     for (size_t first = 0, end = 0; first < values.count; first = end) {
         while (end < values.count && values.items[end].track == values.items[first].track)
@@ -181,8 +182,15 @@ static void write_counters(const struct writer *writer)
         size_t thread = first_threads[story->profile->tracks.items[values.items[first].track].process];
         if (thread)
             write_counter(writer, values.items + first, end - first, thread - 1);
+        else
+            left_out++;
     }
     json_close_array(writer->json);
+    if (left_out)
+        story_remark(story,
+                     "plots left out, since their process has no samples, zones or events: %zu; --format "
+                     "chrome has them",
+                     left_out);
     VECTOR_FREE(&values);
 }
 

@@ -124,7 +124,7 @@ struct error *story_write(const struct export_request *request, const struct exp
     if (threads_are_sizes(story.profile))
         VECTOR_EACH (row, &story.extract.rows)
             row->thread = 0;
-    story.processes = filter_processes(&story.filter, story.profile);
+    story.processes = export_plotted_processes(story.profile, request->selection, &story.filter);
     story.repeats_pid = find_repeated_pids(story.profile);
     list_chapters(&story);
     story.json = json_start_buffer(&story.pending);

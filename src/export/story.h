@@ -22,7 +22,7 @@ struct story {
     struct episodes episodes;
     VECTOR(struct chapter) chapters;
     bool *repeats_pid; // by process: an earlier one has its id, as after an exec
-    bool *processes;   // those that are chosen
+    bool *processes;   // those whose plots are chosen
     struct json *json;
 
     // The story's own.

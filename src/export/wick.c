@@ -30,7 +30,8 @@ static bool is_chosen(const struct filter *filter, const struct sample *sample)
 }
 
 // A choice of CPUs leaves out what was on none.
-static void choose_activity(const struct profile *profile, const struct filter *filter, struct activity *out)
+static void choose_activity(const struct profile *profile, const struct selection *selection,
+                            const struct filter *filter, struct activity *out)
 {
     const struct activity *all = &profile->activity;
     VECTOR_EACH (span, &all->spans)
@@ -39,10 +40,10 @@ static void choose_activity(const struct profile *profile, const struct filter *
     VECTOR_EACH (event, &all->events)
         if (filter_passes_event(filter, profile, event))
             activity_add_event(out, *event, event_packed_values(profile, all, event));
-    AUTO_FREE bool *has_threads = filter_processes(filter, profile);
+    AUTO_FREE bool *is_plotted = export_plotted_processes(profile, selection, filter);
     VECTOR_EACH (value, &all->values)
         if (filter_passes_time(filter, value->time) &&
-            has_threads[profile->tracks.items[value->track].process])
+            is_plotted[profile->tracks.items[value->track].process])
             VECTOR_PUSH(&out->values, *value);
 }
 
@@ -74,8 +75,9 @@ static void write_heap(struct file_writer *writer, const struct profile *profile
     file_writer_add_heap(writer, filter ? &part : &profile->heap->pages, out);
 }
 
-static struct error *write_samples(const struct profile *profile, const struct filter *filter,
-                                   const struct export_sink *sink)
+// `filter` is the selection's, or NULL for all of the profile.
+static struct error *write_samples(const struct profile *profile, const struct selection *selection,
+                                   const struct filter *filter, const struct export_sink *sink)
 {
     enum { BATCH = 1 << 18 };
     struct file_writer *writer = file_writer_create(profile);
@@ -92,7 +94,7 @@ static struct error *write_samples(const struct profile *profile, const struct f
     if (!error) {
         CLEANUP(activity_free) struct activity chosen = {0};
         if (filter)
-            choose_activity(profile, filter, &chosen);
+            choose_activity(profile, selection, filter, &chosen);
         file_writer_add_activity(writer, filter ? &chosen : &profile->activity, &pending);
         error = export_wick_zones(profile, filter, writer, sink, &pending);
     }
@@ -108,7 +110,8 @@ static struct error *write_samples(const struct profile *profile, const struct f
 }
 
 // The part says that it is one, so that nobody takes it for the whole run.
-static struct error *write_part(const struct profile *whole, const struct filter *filter, const char *options,
+static struct error *write_part(const struct profile *whole, const struct selection *selection,
+                                const struct filter *filter, const char *options,
                                 const struct export_sink *sink)
 {
     struct profile part = *whole; // borrows all but these two tables
@@ -126,7 +129,7 @@ static struct error *write_part(const struct profile *whole, const struct filter
                     has_all_heaps ? "" : " It lacks the heap, which can be cut only by process and by time.");
     VECTOR_PUSH(&part.notes, (string_id)part.strings.count);
     VECTOR_PUSH(&part.strings, {note, (uint32_t)strlen(note)});
-    struct error *error = write_samples(&part, filter, sink);
+    struct error *error = write_samples(&part, selection, filter, sink);
     VECTOR_FREE(&part.strings);
     VECTOR_FREE(&part.notes);
     return error;
@@ -148,7 +151,7 @@ struct error *export_wick(const struct export_request *request, const struct exp
 
     AUTO_FREE char *filters = selection_describe(selection);
     if (!*filters && !selection->measure)
-        return write_samples(request->profile, NULL, sink);
+        return write_samples(request->profile, selection, NULL, sink);
 
     // The query refuses a filter that leaves nothing, and says what there is to choose from.
     AUTO_QUERY struct query *query = query_create(request->profile, request->selection->roots);
@@ -165,5 +168,5 @@ struct error *export_wick(const struct export_request *request, const struct exp
     AUTO_FREE char *options =
         selection->measure ? text_format("--measure %s%s%s", selection->measure, *filters ? " " : "", filters)
                            : text_copy(filters);
-    return write_part(request->profile, &filter, options, sink);
+    return write_part(request->profile, selection, &filter, options, sink);
 }

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "export/export.h"
+#include "query/filter.h"
 #include "query/query.h"
 
 export_writer export_folded, export_flame_graph, export_wick;
@@ -15,6 +16,9 @@ MUST_USE struct error *export_run_query(const struct query *query, const struct 
 // The same without the tree.
 MUST_USE struct error *export_select(const struct query *query, const struct selection *selection,
                                      const struct export_sink *sink, struct answer *out);
+// By process: whether its plots are chosen. The caller frees it.
+MUST_USE bool *export_plotted_processes(const struct profile *profile, const struct selection *selection,
+                                        const struct filter *filter);
 const char *export_title(const struct export_request *request);
 // Writes `pending` and empties it.
 MUST_USE struct error *export_flush(const struct export_sink *sink, byte_buffer *pending);

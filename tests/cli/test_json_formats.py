@@ -70,6 +70,14 @@ class ChromeTraces(JsonTest):
         path = self.save([zone, event("C", "load", 0, args={f"cpu{at}": 12.5 for at in range(128)})])
         self.assertIn("more than 1 KiB of arguments: 1.", self.notes(path))
 
+    def test_a_process_with_plots_alone_is_exported(self):
+        path = self.save([event("X", "a", 0, dur=9, pid=1), event("C", "heat", 2, pid=2, args={"value": 5})])
+        self.assertEqual(self.values(path), {"heat": [(2, 5)]})
+        self.wick("export", path, "--time", "..5ms", "-o", "part.wick")
+        self.assertEqual(self.values("part.wick"), {"heat": [(2, 5)]})
+        self.assertNotIn("heat", self.wick("export", path, "--process", "1", "--format", "chrome").stdout)
+        self.assertIn("plots left out", self.wick("export", path, "--format", "firefox").stderr)
+
     def test_zones_alone_give_stacks_that_filters_divide_exactly(self):
         path = self.save(examples.ZONES)
         self.assertEqual(self.folded(path)[("server", "frame", "draw it")], 2 * MS)
