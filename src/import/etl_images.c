@@ -6,6 +6,7 @@
 #include "profile/pe_module.h"
 #include "provider/windows_values.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 enum { MAX_VOLUMES = 256, MAX_PREFIX_SIZE = 2048 };
@@ -13,8 +14,13 @@ enum { MAX_VOLUMES = 256, MAX_PREFIX_SIZE = 2048 };
 static bool is_program(struct bytes wide_path)
 {
     static const char ending[] = ".\0e\0x\0e";
-    return wide_path.size >= sizeof ending &&
-           memcmp(wide_path.data + wide_path.size - sizeof ending, ending, sizeof ending) == 0;
+    if (wide_path.size < sizeof ending)
+        return false;
+    const uint8_t *end = wide_path.data + wide_path.size - sizeof ending;
+    for (size_t at = 0; at < sizeof ending; at++)
+        if (tolower(end[at]) != ending[at])
+            return false;
+    return true;
 }
 
 static void learn_image(struct etl_images *images, const struct etl_record *record)

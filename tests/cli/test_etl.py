@@ -292,6 +292,15 @@ class Samples(Case):
         )
         self.assertCountEqual(self.stacks(path, "--process", "later.exe"), [("third.dll+0x1",)])
 
+    def test_a_program_s_name_may_be_in_capitals(self):
+        trace = machine()
+        trace.thread(0, 20, 21)
+        trace.image(0, 20, APP, "\\WINWORD.EXE")
+        trace.sample(1, 21, APP + 1)
+        path = self.save(trace)
+        self.assertEqual(self.folded(path, "--measure", "samples"), {("WINWORD.EXE", "WINWORD.EXE+0x1"): 1})
+        self.assertEqual([row["kind"] for row in self.wick_json("report", path)["rows"]], ["program"])
+
     def test_counters_are_measures_and_intervals_change(self):
         trace = machine()
         trace.interval(500, 65536, source=11, name="BranchMispredictions", opcode=74)
