@@ -405,5 +405,6 @@ const char *windows_symbol_name(const char *symbol, bool has_underscore, struct 
     // .NET's names come with their parameters, and mark a method's cold part.
     symbol += strncmp(symbol, "[COLD] ", 7) == 0 && symbol[7] ? 7 : 0;
     size_t length = strcspn(symbol, "(");
-    return length && symbol[length] ? arena_text(arena, symbol, length) : demangle(symbol, arena);
+    bool has_parameters = length && symbol[length] && symbol[length - 1] != '.'; // not Go's "main.(*T).Run"
+    return has_parameters ? arena_text(arena, symbol, length) : demangle(symbol, arena);
 }

@@ -168,6 +168,7 @@ class Pdbs(harness.TestCase):
             "@fast@8": "fast",
             "_ZN3app3runEi": "app::run",
             "[COLD] System.String.Concat(System.String, System.String)": "System.String.Concat",
+            "main.(*Task).Run": "main.(*Task).Run",
             "?cut@short": "?cut@short",
             "??$" * 5000: "??$" * 5000,
         }
