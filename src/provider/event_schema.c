@@ -435,4 +435,5 @@ void event_values_describe(const struct profile *profile, event_type_id id, stru
         buffer_append(text, value.text, kept);
         buffer_text(text, value.text[kept] ? "…" : "");
     }
+    buffer_text(text, type->field_count > MOST_FIELDS ? "\n…" : "");
 }

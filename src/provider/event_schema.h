@@ -96,6 +96,6 @@ void event_note_misfits(struct profile *profile, uint64_t count);
 // Gives all zero if the event has no such field.
 struct field_value event_value_named(const struct profile *profile, event_type_id id, struct bytes values,
                                      const char *name);
-// Appends lines of "name: value", as a zone's text has them.
+// Appends lines of "name: value", as a zone's text has them. An ellipsis stands for what is left out.
 void event_values_describe(const struct profile *profile, event_type_id id, struct bytes values,
                            byte_buffer *text);

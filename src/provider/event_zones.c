@@ -99,7 +99,9 @@ static void stop(struct event_zones *zones, const struct provider_event *event, 
     free(zone->text);
     zone->text = NULL;
     zones->latest.items[zone->place] = zone->earlier;
-    *family = (struct zone_family){family->open - 1, family->positions ^ position, true};
+    family->open--;
+    family->positions ^= position;
+    family->has_stopped |= event != NULL;
     while (zones->started.count && !VECTOR_LAST(&zones->started).is_open)
         zones->started.count--;
 }

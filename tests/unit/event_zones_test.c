@@ -36,8 +36,49 @@ static void keeps_only_what_is_open(void **unused)
     event_zones_free(&zones);
 }
 
+static void does_not_take_a_loss_for_a_stop(void **unused)
+{
+    (void)unused;
+    AUTO_PROFILE struct profile *profile = profile_create("test");
+    int64_t length = 0;
+    struct event_zones zones = {profile, note_length, .context = &length};
+    struct zone_identity endless = {profile_add_text(profile, "endless"), 0};
+    struct provider_event event = {.thread = 1};
+    event_zones_start(&zones, &event, endless, REACH_THREAD, 0);
+    event_zones_forget(&zones, event.thread);
+    event_zones_start(&zones, &event, endless, REACH_THREAD, 0);
+    event_zones_finish(&zones);
+    assert_int_equal(length, 0);
+    event_zones_free(&zones);
+}
+
+static void shows_that_fields_were_left_out(void **unused)
+{
+    (void)unused;
+    AUTO_PROFILE struct profile *profile = profile_create("test");
+    struct event_field fields[17];
+    CLEANUP(buffer_free) byte_buffer values = {0};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        char name[] = {(char)('a' + i), 0};
+        fields[i] = (struct event_field){profile_add_text(profile, name), FIELD_UNSIGNED};
+        field_put_number(&values, FIELD_UNSIGNED, i);
+    }
+    for (size_t count = 16; count <= COUNT_OF(fields); count++) {
+        event_type_id type =
+            profile_add_event_type(profile, fields[count - 1].name, EVENT_TRACEPOINT, fields, count);
+        CLEANUP(buffer_free) byte_buffer text = {0};
+        event_values_describe(profile, type, (struct bytes){values.items, values.count}, &text);
+        VECTOR_PUSH(&text, 0);
+        assert_string_equal(strrchr((const char *)text.items, 'p'), count > 16 ? "p: 15\n…" : "p: 15");
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(keeps_only_what_is_open)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(keeps_only_what_is_open),
+        cmocka_unit_test(does_not_take_a_loss_for_a_stop),
+        cmocka_unit_test(shows_that_fields_were_left_out),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
