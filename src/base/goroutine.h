@@ -20,5 +20,4 @@ enum {
 enum {
     GO_G_REGISTER = 14,
     GO_SIGNAL_STACK_SIZE = 32 * 1024,
-
 };

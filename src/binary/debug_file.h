@@ -33,3 +33,7 @@ bool path_climbs(const char *path);
 bool debug_file_find_split(const struct image *image, const char *folder, const char *name,
                            const struct debug_search *search, bool (*accept)(struct image *, void *),
                            void *context);
+
+// `.debug_frame` from the image or else from its debug file, decompressed, in a block from malloc that the
+// caller owns. Returns NULL if there is none.
+MUST_USE uint8_t *image_load_debug_frame(const struct image *image, size_t *size);

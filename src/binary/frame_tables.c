@@ -1,5 +1,6 @@
 #include "binary/frame_tables.h"
 
+#include "binary/debug_file.h"
 #include "binary/go_program.h"
 
 #include <elf.h>

@@ -79,7 +79,3 @@ size_t image_section_count(const struct image *image);
 struct section image_section_at(const struct image *image, size_t index);
 struct section image_find_section(const struct image *image, const char *name);
 const struct segment *image_segments(const struct image *image, size_t *count);
-
-// `.debug_frame` from the image or else from its debug file, decompressed, in a block from malloc that the
-// caller owns. Returns NULL if there is none.
-MUST_USE uint8_t *image_load_debug_frame(const struct image *image, size_t *size);

@@ -5,8 +5,6 @@
 #include "symbol/symbol_table.h"
 #include "symbol/symbolizer.h"
 
-typedef VECTOR(struct symbol_place) place_list;
-
 struct debug_info;
 
 // Borrows all. `holder` has the DWARF, and is `image` or its debug file. Returns NULL if there is none.

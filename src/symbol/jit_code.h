@@ -57,14 +57,12 @@ struct jit_routine {
     struct bytes instructions;
 };
 
-typedef VECTOR(struct symbol_place) place_vector;
-
 // Names the instructions of one code. Zero is ready for jit_reader_open.
 struct jit_reader {
     const struct jit_code *code;
     char *text; // holds the parts of a raw name
     struct symbol_place own;
-    place_vector places;
+    place_list places;
 };
 
 // Borrows `code`.

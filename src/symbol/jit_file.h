@@ -32,7 +32,7 @@ struct jit_file {
     bool is_in_long_line;
     byte_buffer line_record, unwind_record; // for the code that comes next
     VECTOR(struct jit_line) lines;
-    place_vector places;
+    place_list places;
 };
 
 void jit_file_read(struct jit_file *file, struct bytes next);

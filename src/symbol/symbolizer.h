@@ -13,6 +13,8 @@ struct symbol_place {
     uint32_t line;        // or 0
 };
 
+typedef VECTOR(struct symbol_place) place_list;
+
 struct symbol_answer {
     // Innermost first: each place is inlined into the next. There is always one, and only the last can lack a
     // function. The places last until the next call, and their texts as long as the symbolizer.
