@@ -38,6 +38,11 @@ test("the heap over time leads to a moment's stacks, to sizes and to leaks", asy
   assert.match(page.url(), /moment=/);
   assert.equal((await runCopiedCommand(page)).total, held);
 
+  // A chart that has left the moment has no figure for it.
+  await page.evaluate(() => (location.hash += "&window=0..1000"));
+  await shows(page, ".heap-legend p", "At the chart’s peak");
+  await page.goBack();
+
   await page.getByRole("button", { name: "Leaks" }).click();
   assert.deepEqual(await rowsOf(page, ".holders [role=rowgroup] [role=row]"), [
     ["grow", 5_003_000],

@@ -101,7 +101,10 @@ export function HeapOverTime({ pool, duration }: { pool: string; duration: numbe
     const range = spanOf(clamp(bucket, 0, totals.length - 1));
     if (totals.length > 0) act({ measure, range, moment: range, chartWindow: null, memory: "stacks" });
   };
-  const chosen = isMoment(state) && state.range ? bucketAt(state.range[0]) : null;
+  // The chart may have been zoomed or moved away from the moment.
+  const chosenTime = isMoment(state) ? state.range?.[0] : undefined;
+  const isCharted = chosenTime !== undefined && asked !== null && chosenTime >= asked.from && chosenTime < asked.to;
+  const chosen = isCharted ? bucketAt(chosenTime) : null;
 
   const onPointerDown = (press: PointerEvent): void => {
     const start = axis.timeAt(press.clientX);
