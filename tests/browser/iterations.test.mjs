@@ -49,3 +49,13 @@ test("a benchmark opens on its actual phase, and a bar leads to one iteration", 
   assert.equal(await total(), 15 * MS);
   assert.equal((await runCopiedCommand(page)).total, 15 * MS);
 });
+
+test("an iteration that counts within a benchmark goes when the benchmark does", async (t) => {
+  const zone = (name, start, length) => ({ ph: "X", name, pid: 1, tid: 1, ts: 1e3 * start, dur: 1e3 * length });
+  const two = [zone("benchmark a", 0, 9), zone("actual", 1, 1), zone("benchmark b", 10, 9), zone("actual", 11, 2)];
+  writeText("two.json", JSON.stringify({ traceEvents: two }));
+  const page = await open(t, await serve(["two.json"]), "#v=1&benchmark=b&zone=actual%231");
+  assert.equal(await weightOf(page, ".breadcrumbs .total"), 2 * MS);
+  await press(page, "Escape");
+  assert.equal(await weightOf(page, ".breadcrumbs .total"), 3 * MS);
+});

@@ -169,6 +169,13 @@ describe("a run with processes, threads and sources", () => {
     assert.equal(await weightOf(page, ".total"), 200 * MS);
   });
 
+  test("a track can be added to a filter by name", async (t) => {
+    const page = await open(t, server, "#v=1&group=thread&threadName=worker&timelineHeight=300");
+    await track(page, "helper").click({ modifiers: ["Control"] });
+    assert.equal(await weightOf(page, ".total"), (450 + 80) * MS);
+    assert.equal(await page.locator(`${TRACKS}.left-out`, { hasText: "worker" }).count(), 0);
+  });
+
   test("a drag and a click on a track drive the view, the command and the address", async (t) => {
     const page = await open(t, server, "#v=1&view=functions&callersHeight=0");
     await dragOver(page, 0.45, 0.92);

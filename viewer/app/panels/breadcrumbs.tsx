@@ -9,7 +9,7 @@ import { encode, send } from "../data/transport";
 import type { State } from "../state/fields";
 import { copy, tell } from "../state/notice";
 import { inOneCase } from "../state/pattern";
-import { clearSelection, isOfWaits, NO_FILTER, selectionOf, selectRange, toggled } from "../state/selection";
+import { clearSelection, isOfWaits, selectionOf, selectRange, toggled, withoutFilter } from "../state/selection";
 import { act, canUndo, state as current, undo, useAppState } from "../state/state";
 import { crumbOf, removeTransform } from "../state/transforms";
 import { IconButton } from "../ui/controls";
@@ -71,7 +71,7 @@ function FilterCrumbs(): VNode {
   const few = filters.length <= MOST_NAMED_TRACKS;
   const tracks = useQuery("tracks", few && filters.length > 0 ? { track: filters.map(({ key }) => key) } : null).data
     ?.rows;
-  if (!few) return <Crumb kind={`${filters.length} tracks`} onRemove={() => act(NO_FILTER)} />;
+  if (!few) return <Crumb kind={`${filters.length} tracks`} onRemove={() => act(withoutFilter(state))} />;
   return (
     <>
       {filters.map(({ list, kind, id, key }) => {

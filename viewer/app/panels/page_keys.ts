@@ -1,6 +1,6 @@
 // The keys that work everywhere, unless the focused pane has a use for them.
 
-import { NO_FILTER, NO_TARGET, select, selectRange, setInverted } from "../state/selection";
+import { NO_TARGET, select, selectRange, setInverted, withoutFilter } from "../state/selection";
 import { act, state, undo } from "../state/state";
 import { applyTransform, TRANSFORMS } from "../state/transforms";
 import { dispatch, isTyping, type Keys } from "../ui/keys";
@@ -19,7 +19,7 @@ function clearOneStep(): void {
   else if (search) act({ search: "" });
   else if (zoom && view === "flame") act({ zoom: null });
   else if (range) selectRange(null);
-  else act(NO_FILTER);
+  else act(withoutFilter(state.value));
 }
 
 function switchPane(): void {

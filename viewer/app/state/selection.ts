@@ -71,6 +71,12 @@ export const NO_FILTER: Partial<State> = {
   path: false,
   benchmark: null,
 };
+
+/** A zone such as "actual#3" counts within the benchmark, and without that it would be another one. */
+export function withoutFilter({ benchmark, zone }: State): Partial<State> {
+  return benchmark !== null && /#\d+$/.test(zone ?? "") ? { ...NO_FILTER, zone: null } : NO_FILTER;
+}
+
 /** Forgets every node, for a change that gives them new keys. */
 export const NO_NODES: Partial<State> = { node: null, zoom: null, diffZoom: null, open: [], openAll: [], close: [] };
 

@@ -3,7 +3,7 @@
 import type { Track, TrackKey } from "../api";
 import type { State } from "../state/fields";
 import { tell } from "../state/notice";
-import { NO_FILTER, toggled } from "../state/selection";
+import { toggled, withoutFilter } from "../state/selection";
 import { act, adjust, state } from "../state/state";
 import type { MenuItem } from "../ui/floating";
 import { plural } from "../ui/format";
@@ -54,12 +54,12 @@ export function isChosen(track: Track, from: State): boolean {
 }
 
 /** Whether the filter leaves out all of the track, as far as the track itself can tell. */
-export function isFilteredOut(track: Track, { pid, tid, cpu, path }: State): boolean {
+export function isFilteredOut(track: Track, { pid, tid, processName, threadName, cpu, path }: State): boolean {
   if (path) return false;
   if (track.kind === "cpu") return cpu.length > 0 && !cpu.includes(track.id);
   if (isExtra(track) && track.pid === null) return false;
-  if (pid.length > 0 && !pid.includes(track.pid ?? track.id)) return true;
-  return tid.length > 0 && track.tid !== null && !tid.includes(track.tid);
+  if (pid.length > 0 && processName.length === 0 && !pid.includes(track.pid ?? track.id)) return true;
+  return tid.length > 0 && threadName.length === 0 && track.tid !== null && !tid.includes(track.tid);
 }
 
 export function fold(track: Track): void {
@@ -73,7 +73,14 @@ export function filterBy(track: Track, adds: boolean): void {
   const before = state.value[filter];
   const keeps = adds || (before.length === 1 && isChosen(track, state.value));
   const pid = sharesTid(track) && !(keeps && before.length > 0) ? [track.pid ?? 0] : [];
-  act({ ...NO_FILTER, pid, [filter]: keeps ? toggled(before, track.id) : [track.id], chartWindow: null });
+  act({
+    ...withoutFilter(state.value),
+    ...(adds && filter === "pid" && { processName: state.value.processName }),
+    ...(adds && filter === "tid" && { threadName: state.value.threadName }),
+    pid,
+    [filter]: keeps ? toggled(before, track.id) : [track.id],
+    chartWindow: null,
+  });
 }
 
 /** Pins the track at a place among the pinned ones. */

@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import type { Selection } from "../api";
 import { useQuery } from "../data/query";
 import type { State } from "../state/fields";
-import { isOfWaits, NO_FILTER, selectionOf, tasksOf } from "../state/selection";
+import { isOfWaits, NO_FILTER, selectionOf, tasksOf, withoutFilter } from "../state/selection";
 import { act, state, useAppState } from "../state/state";
 import type { OverlayProps } from "../timeline/extensions";
 import { placeOf } from "../timeline/range";
@@ -16,7 +16,7 @@ const WIDEST = 8192; // pixels
 export function showPath(tid: number, change: Partial<State> = {}): void {
   const { measure, group } = state.value;
   act({
-    ...NO_FILTER,
+    ...withoutFilter(state.value),
     tid: [tid],
     path: true,
     measure: measure === null || isOfWaits(measure) ? "wall" : measure,
