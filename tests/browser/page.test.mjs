@@ -89,8 +89,9 @@ test("it opens with the command's options, holds only the chosen rows, and searc
   );
 });
 
-test("names stay text", async (t) => {
-  const page = await open(t, exportAs("hostile.html", "hostile.wick", "--hide", "</script><script>alert(3)</script>"));
+test("names stay text, and the page's own may hold a lone %", async (t) => {
+  const { url } = exportAs("100%.html", "hostile.wick", "--hide", "</script><script>alert(3)</script>");
+  const page = await open(t, { url: url.replace("%25", "%") });
   await settled(page);
   await shows(page, "body", "<img src=x onerror=alert(1)>");
 });

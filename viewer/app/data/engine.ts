@@ -20,11 +20,20 @@ function takeText(name: string): string {
   return new TextDecoder().decode(Uint8Array.from(atob(takePart(name)), (letter) => letter.charCodeAt(0)));
 }
 
+function ownName(): string {
+  const name = location.pathname.split("/").pop() || "profile.html";
+  try {
+    return decodeURIComponent(name);
+  } catch {
+    return name; // it has a lone %, or is not UTF-8
+  }
+}
+
 /** Null in a page that a server gave. */
 export function startEngine(): Answerer | null {
   if (!document.getElementById("wick-engine")) return null;
   const worker = new Worker(URL.createObjectURL(new Blob([takeText("worker")], { type: "text/javascript" })));
-  const path = decodeURIComponent(location.pathname.split("/").pop() ?? "") || "profile.html";
+  const path = ownName();
   const file = { ...(JSON.parse(takeText("status")) as FileStatus), name: path, path };
   let problem: Problem | null = null;
 
