@@ -68,7 +68,7 @@ describe("waits", () => {
   });
 
   test("the table sets idle pools aside, agrees with the report and leads to the stacks", async (t) => {
-    const page = await open(t, server, "#v=1&view=waits&callersHeight=100");
+    const page = await open(t, server, "#v=1&view=waits&callersHeight=100&processName=app");
     assert.deepEqual((await rowsOf(page, TABLE))[0], ["load", 550 * MS]);
     await shows(page, ".crumb", "20 idle pool threads");
     await page.getByRole("button", { name: /Remove set aside/ }).click();
@@ -85,7 +85,8 @@ describe("waits", () => {
     await page.locator(TABLE).getByRole("button", { name: "200 ms" }).click();
     await shows(page, ".details h2", "Blocked: lock");
     await page.locator(TABLE).getByText("table_lock").dblclick();
-    await addressHas(page, /lock=table_lock/);
+    await addressHas(page, /pid=10&.*lock=table_lock/);
+    assert.doesNotMatch(page.url(), /processName/); // other processes of that name have their own locks
     assert.equal(await weightOf(page, ".total"), 250 * MS);
   });
 

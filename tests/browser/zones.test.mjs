@@ -80,4 +80,12 @@ test("zones lead from the timeline and from their histogram to one occurrence", 
   const narrowed = await open(t, await serve(["game.wick", "--zone", "frame#30"]));
   await shows(narrowed, ".crumb", "frame#30");
   assert.equal(await weightOf(narrowed, ".total"), 26 * MS);
+
+  // A name would keep its other threads beside the occurrence's own.
+  await narrowed.evaluate(() => (location.hash = "#v=1&view=zones&threadName=app"));
+  await shows(narrowed, ".crumb", "threads");
+  await narrowed.locator(".occurrences [role=rowgroup] [role=row]").first().click();
+  await press(narrowed, "Enter");
+  await addressHas(narrowed, /tid=10/);
+  assert.doesNotMatch(narrowed.url(), /threadName/);
 });
