@@ -28,7 +28,7 @@ export function styleOf({ label, change }: Box): string {
   return change?.tone ?? `${label.kind} s${label.shade}${label.inlined ? " inlined" : ""}`;
 }
 
-export function callersOf(box: Box): Box[] {
+function callersOf(box: Box): Box[] {
   const callers: Box[] = [];
   for (let caller = box.parent; caller; caller = caller.parent) callers.push(caller);
   return callers.reverse();

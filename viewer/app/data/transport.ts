@@ -16,9 +16,6 @@ export class Refused extends Error {
   }
 }
 
-/** Nobody answered. */
-export class Unreachable extends Error {}
-
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
 export function encode(parameters: object): string {
@@ -41,15 +38,13 @@ async function askServer(name: string, query: string, signal?: AbortSignal): Pro
 
 const ask = startEngine() ?? askServer;
 
-/** `query` comes from `encode`. Throws Refused, or else Unreachable, also when it is aborted. */
+/** `query` comes from `encode`. Throws Refused, or another error if nobody answers or it is aborted. */
 export async function send<Name extends RequestName>(
   name: Name,
   query: string,
   signal?: AbortSignal,
 ): Promise<Reply<Name>> {
-  const { ok, body } = await ask(name, query, signal).catch(() => {
-    throw new Unreachable();
-  });
+  const { ok, body } = await ask(name, query, signal);
   if (!ok) throw new Refused(body as Failure);
   return body as Reply<Name>;
 }

@@ -160,7 +160,7 @@ export function Timeline({ duration }: { duration: number }): VNode {
   const keys = { ...axis.keys, f: fit, m: () => toggleMark(state), v: () => selectRange(axis.span) };
   const goal = useStore(wanted);
   useLayoutEffect(() => {
-    if (goal) axis.reveal(goal.span);
+    if (goal) axis.reveal(goal);
   }, [goal]);
   const press = (event: PointerEvent): void => {
     const onPlot =

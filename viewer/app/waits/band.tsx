@@ -16,7 +16,7 @@ import type { ThreadStates, WaitAnswer } from "../waits_api";
 import { hoveredWait, selectWait } from "./choice";
 import { factsOf, placeOfWait, titleOfWait } from "./words";
 
-export const BAND_HEIGHT = 6;
+const BAND_HEIGHT = 6;
 const SHADES: ColorName[] = ["running", "runnable", "io", "blocked", "lost"];
 const RUN = 1 + SHADES.length;
 const [MOST_KEPT, MOST_CELLS] = [256, 2048]; // threads, and threads times tiles

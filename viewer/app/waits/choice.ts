@@ -11,8 +11,8 @@ import type { Wait } from "../waits_api";
 
 export const hoveredWait = new Store<Wait | null>(null);
 
-/** Asks the timeline to bring this thread and time into sight. */
-export const wanted = new Store<{ tid: number; span: Span } | null>(null);
+/** Asks the timeline to bring this time into sight. */
+export const wanted = new Store<Span | null>(null);
 
 export const NO_WAIT: Partial<State> = { waitThread: null, waitTime: null };
 
@@ -21,7 +21,7 @@ let trail: Pick<Wait, "tid" | "start" | "end">[] = [];
 
 function show({ tid, start, end }: (typeof trail)[number]): void {
   adjust({ ...NO_TARGET, waitThread: tid, waitTime: start });
-  wanted.value = { tid, span: [start, end] };
+  wanted.value = [start, end];
 }
 
 export function selectWait(tid: number, start: number, end: number): void {

@@ -10,7 +10,7 @@ import { act, useAppState } from "../../state/state";
 import { useStore } from "../../state/store";
 import { baseName } from "../../ui/format";
 
-export function isPinned({ pinnedRange, pinnedZone }: State): boolean {
+function isPinned({ pinnedRange, pinnedZone }: State): boolean {
   return pinnedRange !== null || pinnedZone !== null;
 }
 

@@ -50,7 +50,7 @@ export function findBox(answer: ZoneBoxes, row: BoxRow, axis: Axis, x: number): 
   return nearest < 0 ? null : boxAt(answer, row, nearest);
 }
 
-export function lockUseOf({ flags }: Box): string {
+function lockUseOf({ flags }: Box): string {
   return `${flags & ZoneFlag.lockWait ? "waits" : "holds"}${flags & ZoneFlag.lockShared ? ", shared" : ""}`;
 }
 
