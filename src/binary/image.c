@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "binary/elf_note.h"
 #include "binary/mapping.h"
 #include "binary/parts.h"
 #include "binary/ready_to_run.h"
@@ -112,20 +113,12 @@ static struct error *read_segments(struct image *image, uint64_t offset, size_t 
 
 static void read_build_id(struct image *image, struct bytes notes, size_t alignment)
 {
-    struct cursor cursor = cursor_over(notes);
-    while (cursor_left(&cursor) && !image->build_id_size) {
-        uint32_t name_size = cursor_u32(&cursor), size = cursor_u32(&cursor), type = cursor_u32(&cursor);
-        const uint8_t *name = cursor_take(&cursor, name_size);
-        cursor_take(&cursor, -cursor.position % alignment);
-        const uint8_t *content = cursor_take(&cursor, size);
-        if (name && content && type == NT_GNU_BUILD_ID && name_size == sizeof ELF_NOTE_GNU &&
-            memcmp(name, ELF_NOTE_GNU, name_size) == 0 && size <= MAX_BUILD_ID) {
-            memcpy(image->build_id, content, size);
-            image->build_id_size = size;
-            image->stored_build_id = content;
-        }
-        cursor_take(&cursor, -cursor.position % alignment);
-    }
+    struct bytes id = elf_note_find(notes, alignment, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+    if (image->build_id_size || !id.size || id.size > MAX_BUILD_ID)
+        return;
+    memcpy(image->build_id, id.data, id.size);
+    image->build_id_size = id.size;
+    image->stored_build_id = id.data;
 }
 
 static void find_build_id(struct image *image)
