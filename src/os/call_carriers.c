@@ -42,9 +42,23 @@ static char *filter_for(const u32_vector *carried)
     return (char *)text.items;
 }
 
-void call_carriers_add(struct tracepoints *tracepoints, const char *prefix, uint32_t id)
+// The values lie further on in a carrier's record if the kernel's common fields are longer than usual, as
+// they are with the real-time patches and in RHEL 9.
+static void load_onto_carrier(struct tracepoint *tracepoint, uint32_t values_offset)
 {
-    struct tracepoint carrier = {.id = id, .period = 1, .is_system_call = true};
+    tracepoint->is_carried = true;
+    uint32_t own_offset = tracepoint->layout.fields.count ? tracepoint->layout.fields.items->offset : 0;
+    VECTOR_EACH (field, &tracepoint->layout.fields)
+        field->offset = field->offset - own_offset + values_offset;
+}
+
+void call_carriers_add(struct tracepoints *tracepoints, const char *prefix, uint32_t id,
+                       const struct tracepoint_layout *layout)
+{
+    if (layout->fields.count < 2)
+        return;
+    const struct tracepoint_field *call = &layout->fields.items[0], *values = &layout->fields.items[1];
+    struct tracepoint carrier = {.id = id, .period = 1, .is_system_call = true, .call_offset = call->offset};
     size_t count = 0;
     bool is_chosen_itself = false;
     for (uint32_t place = 0; place < tracepoints->list.count; place++) {
@@ -63,7 +77,7 @@ void call_carriers_add(struct tracepoints *tracepoints, const char *prefix, uint
     }
     VECTOR_EACH (place, &carrier.carried)
         if (*place)
-            tracepoints->list.items[*place - 1].is_carried = true;
+            load_onto_carrier(&tracepoints->list.items[*place - 1], values->offset);
     carrier.name = text_format("%s*", prefix); // for those that are lost
     carrier.filter = filter_for(&carrier.carried);
     VECTOR_PUSH(&tracepoints->list, carrier);

@@ -138,18 +138,28 @@ static struct error *add_matches(struct tracepoints *tracepoints, const char *tr
     return NULL;
 }
 
+// `end` is "enter" or "exit".
+static struct error *add_carrier(struct tracepoints *tracepoints, const char *tracefs, const char *end)
+{
+    AUTO_FREE char *path = text_format("%s/events/raw_syscalls/sys_%s/format", tracefs, end);
+    AUTO_FREE char *format = NULL;
+    TRY(read_file(path, &format));
+    uint32_t id;
+    struct tracepoint_layout layout = {0};
+    TRY(tracepoint_layout_parse("raw_syscalls", format, &id, &layout));
+    AUTO_FREE char *prefix = text_format("syscalls:sys_%s_", end);
+    call_carriers_add(tracepoints, prefix, id, &layout);
+    VECTOR_EACH (field, &layout.fields)
+        free(field->name);
+    VECTOR_FREE(&layout.fields);
+    return NULL;
+}
+
 static void choose_opened(struct tracepoints *tracepoints, const char *tracefs)
 {
-    static const char *const ends[] = {"enter", "exit"};
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        AUTO_FREE char *path = text_format("%s/events/raw_syscalls/sys_%s/id", tracefs, ends[i]);
-        AUTO_FREE char *prefix = text_format("syscalls:sys_%s_", ends[i]);
-        AUTO_FREE char *id = NULL;
-        struct error *absence = read_file(path, &id);
-        if (!absence && id)
-            call_carriers_add(tracepoints, prefix, (uint32_t)strtoul(id, NULL, 10));
-        error_free(absence);
-    }
+    // Without a carrier, each call's own tracepoint is opened.
+    error_free(add_carrier(tracepoints, tracefs, "enter"));
+    error_free(add_carrier(tracepoints, tracefs, "exit"));
     for (uint32_t place = 0; place < tracepoints->list.count; place++)
         if (!tracepoints->list.items[place].is_carried)
             VECTOR_PUSH(&tracepoints->opened, place);

@@ -15,8 +15,9 @@ struct tracepoint {
 
     // See call_carriers.h.
     bool is_carried;
-    u32_vector carried; // by the call's number: a tracepoint's place plus one, or 0
-    char *filter;       // for the kernel, or NULL
+    u32_vector carried;   // by the call's number: a tracepoint's place plus one, or 0
+    uint32_t call_offset; // of that number in a carrier's record
+    char *filter;         // for the kernel, or NULL
 };
 
 // What was asked for: SYSTEM:NAME, with wildcards.

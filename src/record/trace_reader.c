@@ -175,7 +175,7 @@ static const struct tracepoint *unload(const struct trace_reader *reader, const 
     if (!opened->carried.count)
         return opened;
     struct cursor fields = cursor_over(record->fields);
-    cursor_u64(&fields); // what all tracepoints have
+    cursor_seek(&fields, opened->call_offset);
     uint64_t number = cursor_u64(&fields);
     uint32_t place =
         number < opened->carried.count && !record->sample.is_foreign ? opened->carried.items[number] : 0;

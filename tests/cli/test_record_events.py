@@ -2,6 +2,7 @@
 
 import collections
 import os
+import re
 import signal
 import subprocess
 
@@ -87,6 +88,15 @@ class Launch(Tracing):
         self.assert_share(stacks, 2 / 3, "main", "family", "write_all")
         self.assertGreater(self.totals("function")["spin"], 20e6)
         self.assertNotIn("[unknown]", self.totals("process", "--measure", "events"))
+
+    def test_a_carried_call_is_read_where_its_carrier_has_the_values(self):
+        """The two formats differ in that on RHEL 9, for one. Here a changed file covers the call's own."""
+        path = f"/sys/kernel/tracing/events/{WRITE.replace(':', '/')}/format"
+        own = harness.run([*WITH_TRACEFS, "cat", path]).stdout
+        self.write("format", re.sub(r"(?<=offset:)\d\d", lambda offset: str(int(offset[0]) + 8), own))
+        cover = "sh", "-ec", f'mount --bind format {path}; exec "$@"', "sh"
+        self.trace("-e", "syscalls:sys_enter_p*", calls(), "family", 10, prefix=cover)
+        self.assert_family(10)
 
     def test_a_period_weighs_each_record(self):
         self.trace(
