@@ -50,12 +50,13 @@ static enum field_kind kind_of_number(const struct tep_format_field *format)
 static void narrow_argument(struct tracepoint_field *field)
 {
     const char *type = field->format->type;
-    if (is_among(type, "?(const )@(int|unsigned|unsigned int|?(__)[su]32|[pug]id_t|umode_t|clockid_t)"))
+    bool is_int = is_among(type, "?(const )@(int|?(__)s32|@(pid|clockid|timer|mqd|key|key_serial|rwf)_t)");
+    if (is_int ||
+        is_among(type, "?(const )@(unsigned|unsigned int|?(__)u32|[ugq]id_t|umode_t|enum +([a-z_]))"))
         field->size = 4;
     if (strcmp(type, "unsigned long") == 0 && is_among(field->format->name, "@(start|arg?([0-9]))"))
         field->kind = FIELD_HEXADECIMAL;
-    if (field->kind == FIELD_UNSIGNED &&
-        is_among(type, "?(const )@(int|long|?(__)s@(32|64)|pid_t|clockid_t|?(l)off_t)"))
+    if (field->kind == FIELD_UNSIGNED && (is_int || is_among(type, "?(const )@(long|?(__)s64|?(l)off_t)")))
         field->kind = FIELD_SIGNED;
 }
 

@@ -58,7 +58,7 @@ class Launch(Tracing):
         events = (
             "syscalls:sys_*_[pf]*",
             "sched_process_exec,sock:inet_sock_set_state",
-            "sched:sched_stat_runtime",
+            "sched:sched_stat_runtime,sys_enter_timer_delete",
         )
         script = f"{calls()} family 100; {attaching.running()} brief 0.05"
         result = self.trace(*(f"--event={event}" for event in events), "--", "sh", "-c", script)
@@ -72,6 +72,7 @@ class Launch(Tracing):
         self.assertEqual(look["fields"]["dfd"], -100)
         self.assertRegex(look["fields"]["filename"], "^(/absent/1|0x[0-9a-f]+)$")
         self.assertEqual(self.events("event:exit_faccessat process=calls")[0]["fields"], {"ret": -2})
+        self.assertEqual(self.events("event:enter_timer_delete")[0]["fields"], {"timer_id": -1})
         programs = [
             row["fields"]["filename"].split("/")[-1] for row in self.events("sched:sched_process_exec")
         ]

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,6 +50,7 @@ static FRAME void family(void)
     pthread_join(thread, NULL);
     wait(NULL);
     look(1);
+    syscall(SYS_timer_delete, -1L);
 }
 
 static FRAME void connect_to_self(void)
