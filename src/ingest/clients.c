@@ -113,8 +113,7 @@ int64_t clients_attend(struct clients *clients, int64_t now, int64_t budget, boo
 
     // A mark must be read before the records that came after it, even if its news is still on the way.
     bool has_more_marks = false;
-    if (may_have_news || clients->all.count || clients->marks.offset ||
-        marks_are_overdue(&clients->marks, now))
+    if (may_have_news || clients->all.count || clients->marks.offset || marks_absence(&clients->marks, now))
         has_more_marks = read_marks(clients);
     else
         clients->marks.read_time = now;

@@ -95,9 +95,10 @@ static void end_line(struct marks *marks, int64_t now)
         marks->first_bad_line = text_format("%.*s", LONGEST_EXAMPLE, text);
 }
 
-bool marks_are_overdue(const struct marks *marks, int64_t now)
+int64_t marks_absence(const struct marks *marks, int64_t now)
 {
-    return now - MAX(marks->read_time, marks->start) > marks->pause + NOTABLE_DELAY;
+    int64_t absence = now - MAX(marks->read_time, marks->start);
+    return absence > marks->pause + NOTABLE_DELAY ? absence : 0;
 }
 
 bool marks_read(struct marks *marks, int fd)
@@ -114,8 +115,8 @@ bool marks_read(struct marks *marks, int fd)
     }
     char bytes[READ_SIZE];
     ssize_t size = pread(fd, bytes, sizeof bytes, (off_t)marks->offset);
-    int64_t now = clock_now(), until = MIN(now, marks->end);
-    marks->delay = marks_are_overdue(marks, until) ? until - MAX(marks->read_time, marks->start) : 0;
+    int64_t now = clock_now();
+    marks->delay = marks_absence(marks, MIN(now, marks->end));
     if (size < (ssize_t)sizeof bytes)
         marks->read_time = began;
     for (const char *next = bytes, *end = bytes + MAX(size, 0); next < end;) {

@@ -28,8 +28,8 @@ struct marks {
     bool was_overwritten, has_cut_line;
 };
 
-// Whether wick has been held up since it last looked.
-bool marks_are_overdue(const struct marks *marks, int64_t now);
+// How long ago wick last looked, if it has been held up since; otherwise 0.
+int64_t marks_absence(const struct marks *marks, int64_t now);
 // Takes the next few lines. Returns whether there may be more.
 bool marks_read(struct marks *marks, int fd);
 // Takes a last line that has no end, and notes what was wrong.
