@@ -97,7 +97,7 @@ static void reap(struct child *child, int options)
 void child_adopt_orphans(void)
 {
     adopts_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
-    process_list_children((uint32_t)getpid(), &own_children);
+    process_list_thread_children((uint32_t)getpid(), &own_children);
 }
 
 static bool is_own(uint32_t pid)
@@ -111,7 +111,7 @@ static bool is_own(uint32_t pid)
 static void reap_orphans(struct child *child)
 {
     u32_vector children = {0};
-    process_list_children((uint32_t)getpid(), &children);
+    process_list_thread_children((uint32_t)getpid(), &children);
     siginfo_t info;
     VECTOR_EACH (pid, &children)
         if ((pid_t)*pid != child->pid && !is_own(*pid))

@@ -50,13 +50,29 @@ static size_t read_start(uint32_t pid, const char *name, char *text, size_t size
     return (size_t)length;
 }
 
+void process_list_thread_children(uint32_t tid, u32_vector *pids)
+{
+    AUTO_FREE char *path = text_format("/proc/%" PRIu32 "/task/%" PRIu32 "/children", tid, tid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return;
+    AUTO_FREE char *word = NULL;
+    for (size_t size = 0; getdelim(&word, &size, ' ', file) > 0;) {
+        char *end;
+        uint32_t child = (uint32_t)strtoul(word, &end, 10);
+        if (child && *end == ' ')
+            VECTOR_PUSH(pids, child);
+    }
+    fclose(file);
+}
+
 void process_list_children(uint32_t pid, u32_vector *pids)
 {
-    AUTO_FREE char *name = text_format("task/%" PRIu32 "/children", pid);
-    char text[LONGEST_TEXT], *rest = text;
-    read_start(pid, name, text, sizeof text);
-    for (uint32_t child; (child = (uint32_t)strtoul(rest, &rest, 10)) && *rest == ' ';)
-        VECTOR_PUSH(pids, child);
+    u32_vector tids = {0};
+    process_list_threads(pid, &tids);
+    VECTOR_EACH (tid, &tids)
+        process_list_thread_children(*tid, pids);
+    VECTOR_FREE(&tids);
 }
 
 static const char *field_of(const char *status, const char *label)

@@ -11,6 +11,7 @@
 void process_list_all(u32_vector *pids);
 void process_list_threads(uint32_t pid, u32_vector *tids);
 void process_list_children(uint32_t pid, u32_vector *pids);
+void process_list_thread_children(uint32_t tid, u32_vector *pids); // only those that it started
 
 struct process_status {
     uint32_t pid; // of the process that the thread belongs to

@@ -105,7 +105,7 @@ bool stop_is_unsafe(struct member *member, const struct task_status *status, int
 static bool has_unknown_hidden_child(const struct family *family, const struct member *member)
 {
     u32_vector children = {0};
-    process_list_children(member->tid, &children);
+    process_list_thread_children(member->tid, &children);
     bool has_one = false;
     struct task_identity identity;
     VECTOR_EACH (child, &children)

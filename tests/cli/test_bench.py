@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import statistics
+import sys
 import tempfile
 from pathlib import Path
 
@@ -121,6 +122,19 @@ class BadInput(TestCase):
         self.assertRegex(said, r"(?s)had not ended after .*--timeout.*\| stuck")
         self.assert_has_ended(*self.log())
         self.assertEqual((self.folder / "r.json").read_text(), "earlier")
+
+    def test_the_children_of_every_thread_are_killed(self):
+        os.mkfifo(self.folder / "fifo")
+        self.write(
+            "parent.py",
+            "import os, threading\n"
+            "threading.Thread(target=os.system, args=['echo $$ >fifo; exec sleep 100']).start()\n",
+        )
+        process = self.start_wick("bench", *QUICK, "--timeout=0", f"{sys.executable} parent.py")
+        pid = int((self.folder / "fifo").read_text())
+        process.send_signal(signal.SIGTERM)
+        process.communicate(timeout=harness.TIMEOUT)
+        self.assert_has_ended(pid)
 
     def test_a_signal_stops_it_and_keeps_what_was_finished(self):
         os.mkfifo(self.folder / "fifo")
