@@ -153,6 +153,7 @@ void ingest_finish(struct ingest *ingest)
 void ingest_swap_batch(struct ingest *ingest, struct batch *batch)
 {
     ingest_pass_zones(ingest);
+    ingest_jit_pass_ended(ingest);
     struct batch gathered = ingest->batch;
     ingest->batch = *batch;
     *batch = gathered;

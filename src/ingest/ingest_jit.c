@@ -108,7 +108,20 @@ void ingest_jit_end(struct jit_process *process, struct batch *batch)
 {
     jit_judge_suspects(process);
     process->has_ended = true;
-    VECTOR_PUSH(&batch->ended_jits, process);
+    if (process->module.users)
+        VECTOR_PUSH(&process->hub->lingering, process);
+    else
+        VECTOR_PUSH(&batch->ended_jits, process);
+}
+
+void ingest_jit_pass_ended(struct ingest *ingest)
+{
+    struct jit_hub *hub = ingest->jit;
+    for (size_t i = hub ? hub->lingering.count : 0; i--;)
+        if (!hub->lingering.items[i]->module.users) {
+            VECTOR_PUSH(&ingest->batch.ended_jits, hub->lingering.items[i]);
+            hub->lingering.items[i] = hub->lingering.items[--hub->lingering.count];
+        }
 }
 
 void ingest_jit_finish(struct ingest *ingest)
@@ -135,6 +148,9 @@ void ingest_jit_free(struct ingest *ingest)
     if (!ingest->jit)
         return;
     ingest_jit_finish(ingest);
+    VECTOR_EACH (process, &ingest->jit->lingering)
+        jit_process_release(*process);
+    VECTOR_FREE(&ingest->jit->lingering);
     discard(&ingest->jit->for_naming);
     discard(&ingest->jit->for_files);
     jit_hub_release(ingest->jit);

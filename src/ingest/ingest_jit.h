@@ -13,8 +13,10 @@ void ingest_jit_map(struct ingest *ingest, struct task_process *process,
 void ingest_jit_fork(struct ingest *ingest, struct task_process *child, const struct task_process *parent);
 // Whether code has been announced since the last call.
 bool ingest_jit_has_changed(struct jit_process *process);
-// Passes the caller's reference on to `batch`.
+// Passes the caller's reference on to `batch`. While a kept stack has frames of the process, that is put off
+// until a call of the second.
 void ingest_jit_end(struct jit_process *process, struct batch *batch);
+void ingest_jit_pass_ended(struct ingest *ingest);
 void ingest_jit_finish(struct ingest *ingest);
 // Call once all processes have ended.
 void ingest_jit_free(struct ingest *ingest);

@@ -60,6 +60,7 @@ struct jit_hub {
     struct live_code live;
     struct known_rule *rules;
     const struct event_origin *event;
+    VECTOR(struct jit_process *) lingering; // ended, but with frames in kept stacks; the hub's own references
     uint32_t process_count;
     int64_t next_wait; // for the thread that reads files
 };

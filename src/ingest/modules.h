@@ -33,7 +33,7 @@ struct code_module {
     struct frame_tables tables;
     char *key;
     struct file_root *root; // that the key names
-    size_t users;           // mappings
+    size_t users;           // mappings, and frames of kept stacks
     int64_t idle_since;
     int64_t check_time; // when its file was last seen to be unchanged
 

@@ -1,5 +1,6 @@
 #include "ingest/replay.h"
 
+#include "ingest/ingest_jit.h"
 #include "ingest/ingest_state.h"
 #include "profile/builder.h"
 
@@ -68,6 +69,7 @@ void replay_assemble(struct ingest *ingest, struct assembler *assembler)
         states_flush(ingest, states);
         states_deactivate(waits, states);
     }
+    ingest_jit_pass_ended(ingest);
     ingest->batch.jit = ingest->jit;
     assembler_add(assembler, &ingest->batch);
     batch_clear(&ingest->batch);

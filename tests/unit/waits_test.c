@@ -1,6 +1,8 @@
 // The state machine, with news that is made up so that every race and loss falls where the test wants it.
 #include "ingest/waits.h"
 
+#include "ingest/ingest_state.h"
+#include "ingest/jit.h"
 #include "os/clock.h"
 #include "os/task_wait.h"
 
@@ -214,6 +216,56 @@ static void test_waits_that_were_passed_over_follow_those_that_were_drawn(void *
     assert_in_range(by_address[1], 299 * MILLISECOND, 301 * MILLISECOND);
 }
 
+static enum jit_step label_only_frame(void *context, struct jit_frame *frame)
+{
+    (void)context;
+    frame->labels[frame->label_count++] = 1;
+    return JIT_FIRST_FRAME;
+}
+
+static void note_release(void *is_released)
+{
+    *(bool *)is_released = true;
+}
+
+static void pass_batch(struct ingest *ingest)
+{
+    struct batch batch = {0};
+    ingest_swap_batch(ingest, &batch);
+    batch_free(&batch);
+}
+
+static void test_a_wakers_generated_code_outlives_its_process(void **state)
+{
+    (void)state;
+    struct ingest *ingest = begin(STATES_FROM_WAKEUPS);
+    struct event_origin waker = {at(20, 0, 0).time, SECOND_ONE, SECOND_ONE, 1};
+    ingest_fork(ingest, waker, PARENT, PARENT);
+    ingest_map(ingest, waker, &(struct process_mapping){.start = 0x1000, .end = 0x2000, .path = "[code]"});
+    bool is_released = false;
+    struct jit_process *jit = ingest_jit_process(ingest, tasks_find_process(&ingest->tasks, SECOND_ONE));
+    jit_add_visitor(jit, (struct jit_visitor){label_only_frame, note_release, &is_released});
+    jit_process_release(jit);
+
+    uint64_t registers[64] = {0};
+    registers[UNWIND_HOST_CPU->program_counter] = 0x1800;
+    ingest_switch_out(ingest, at(100, FIRST, 0), false);
+    waker.time = at(200, 0, 0).time;
+    ingest_wake(ingest, at(200, FIRST, 0),
+                &(struct raw_waker){WAKER_THREAD, ingest_find_thread(ingest, SECOND_ONE),
+                                    &(struct raw_sample){.origin = waker, .registers = registers}});
+    ingest_exit(ingest, waker);
+    pass_batch(ingest);
+    assert_false(is_released);
+
+    ingest_exit(ingest, at(300, FIRST, 0));
+    ingest_close_states(ingest, START + SECOND);
+    assert_false(is_released);
+    pass_batch(ingest);
+    assert_true(is_released);
+    ingest_destroy(ingest);
+}
+
 struct sleeper {
     _Atomic uint32_t tid;
     int pipe[2];
@@ -279,6 +331,7 @@ int main(void)
         cmocka_unit_test(test_news_that_cannot_follow_shows_that_some_was_missed),
         cmocka_unit_test(test_a_rush_of_short_spans_is_summed_with_exact_totals),
         cmocka_unit_test(test_waits_that_were_passed_over_follow_those_that_were_drawn),
+        cmocka_unit_test(test_a_wakers_generated_code_outlives_its_process),
         cmocka_unit_test(test_a_reading_goes_to_the_wait_that_it_was_taken_in),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
