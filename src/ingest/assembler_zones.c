@@ -20,6 +20,7 @@ static void add_stacks(struct assembler *assembler, const struct batch *batch)
 {
     VECTOR_COVER(&assembler->zones.stack_ids, 1);
     VECTOR_EACH (entry, &batch->zones.stacks) {
+        assembler->stack_time = entry->time;
         stack_id stack = 0;
         for (uint32_t i = entry->first; i < entry->first + entry->count; i++)
             stack = profile_add_stack(assembler->profile, stack,

@@ -30,7 +30,7 @@ struct zone_intake {
     struct numbered_keys sites, stacks;
     uint64_t retirements; // the ingest's, when the stacks were last forgotten
     uint32_t surplus_site;
-    byte_buffer site_key;
+    byte_buffer key; // being put together
     int64_t flush_time;
     struct recent_stack {
         uint64_t key;
@@ -107,7 +107,7 @@ static uint32_t surplus_site(struct ingest *ingest)
 uint32_t ingest_zone_site(struct ingest *ingest, const struct raw_zone_site *raw)
 {
     struct zone_intake *intake = intake_of(ingest);
-    byte_buffer *key = &intake->site_key;
+    byte_buffer *key = &intake->key;
     struct zone_site site = {.line = raw->line, .colour = raw->colour & 0xffffff};
     key->count = 0;
     site.name = append_name(key, raw->name);
@@ -128,22 +128,37 @@ uint32_t ingest_zone_site(struct ingest *ingest, const struct raw_zone_site *raw
     return add_number(&intake->sites, (struct bytes){key->items, key->count});
 }
 
-static uint32_t number_stack(struct ingest *ingest, const struct location *locations, size_t count)
+// A place in generated code means the same only while its process's `code_stamp` does.
+static struct bytes key_of_stack(byte_buffer *key, const location_vector *locations, uint64_t code_stamp)
+{
+    bool has_generated = false;
+    VECTOR_EACH (location, locations)
+        has_generated |= location->module && location->module->jit;
+    key->count = 0;
+    buffer_append(key, locations->items, locations->count * sizeof *locations->items);
+    if (has_generated)
+        buffer_append(key, &code_stamp, sizeof code_stamp);
+    return (struct bytes){key->items, key->count};
+}
+
+static uint32_t number_stack(struct ingest *ingest, const location_vector *locations, uint64_t code_stamp,
+                             int64_t time)
 {
     struct zone_intake *intake = intake_of(ingest);
+    size_t count = locations->count;
     if (!count)
         return 0;
     // Other modules take the places of those that retire.
     if (intake->retirements != ingest->retirements || intake->stacks.bytes.count > MOST_STACK_BYTES)
         forget_keys(&intake->stacks);
     intake->retirements = ingest->retirements;
-    struct bytes key = {(const uint8_t *)locations, count * sizeof *locations};
+    struct bytes key = key_of_stack(&intake->key, locations, code_stamp);
     uint32_t number = find_number(&intake->stacks, key);
     if (number)
         return number;
     struct batch *batch = &ingest->batch;
-    VECTOR_PUSH(&batch->zones.stacks, {(uint32_t)batch->zone_locations.count, (uint32_t)count});
-    memcpy(VECTOR_EXTEND(&batch->zone_locations, count), key.data, key.size);
+    VECTOR_PUSH(&batch->zones.stacks, {(uint32_t)batch->zone_locations.count, (uint32_t)count, time});
+    memcpy(VECTOR_EXTEND(&batch->zone_locations, count), locations->items, count * sizeof *locations->items);
     return add_number(&intake->stacks, key);
 }
 
@@ -154,10 +169,10 @@ uint32_t ingest_zone_stack(struct ingest *ingest, struct task_thread *thread, st
     struct recent_stack *recent = &intake_of(ingest)->recent_stacks[key >> (64 - RECENT_STACK_BITS)];
     if (key && recent->key == key)
         return recent->number;
+    uint64_t code_stamp = thread->process->code_stamp;
     uint8_t quality;
     ingest_place_captured(ingest, thread, stack, time, &quality);
-    const location_vector *locations = &thread->lanes[LANE_CAPTURED].stack;
-    uint32_t number = number_stack(ingest, locations->items, locations->count);
+    uint32_t number = number_stack(ingest, &thread->lanes[LANE_CAPTURED].stack, code_stamp, time);
     if (quality == QUALITY_EXACT)
         *recent = (struct recent_stack){key, number};
     return number;
@@ -203,6 +218,6 @@ void ingest_free_zones(struct ingest *ingest)
     zone_nester_destroy(intake->nester);
     forget_keys(&intake->sites);
     forget_keys(&intake->stacks);
-    buffer_free(&intake->site_key);
+    buffer_free(&intake->key);
     free(intake);
 }

@@ -6,6 +6,7 @@
 
 struct zone_batch_stack {
     uint32_t first, count; // among the batch's `zone_locations`
+    int64_t time;          // when it was first seen
 };
 
 // Sites and stacks are numbered from 1, in the order of the whole recording.

@@ -1,3 +1,7 @@
+#include "ingest/assembler.h"
+#include "ingest/captured_stack.h"
+#include "ingest/ingest_zones.h"
+#include "ingest/jit.h"
 #include "profile/builder.h"
 #include "profile/file_zones.h"
 #include "profile/zone_block.h"
@@ -355,6 +359,44 @@ static void quantiles_are_exact_or_within_their_bound(void **state)
     }
 }
 
+static void a_stack_in_generated_code_has_the_names_of_its_time(void **state)
+{
+    (void)state;
+    enum { PID = 5000001 }; // past the highest that the kernel gives
+    static const char *const names[] = {"earlier", "later"};
+    struct ingest *ingest = ingest_create(UNWIND_HOST_CPU, MILLISECOND);
+    struct event_origin origin = {SECOND, PID, PID, 0};
+    ingest_exec(ingest, origin, "program");
+    ingest_map(ingest, origin, &(struct process_mapping){.start = 0x1000, .end = 0x2000, .path = "[code]"});
+    struct task_thread *thread = ingest_thread_of(ingest, origin);
+    struct jit_process *jit = ingest_jit_process(ingest, thread->process);
+    struct captured_stack stack = {0};
+    captured_stack_change(&stack, &(struct captured_change){0, 1, &(uint64_t){0x1800}, UNWIND_WHOLE});
+    uint32_t numbers[COUNT_OF(names)];
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        origin.time += SECOND;
+        jit_announce(jit, &(struct jit_code){0x1000, 0x1000, origin.time, .name = names[i]});
+        numbers[i] = ingest_zone_stack(ingest, thread, &stack, origin.time + 1);
+    }
+
+    struct batch batch = {0};
+    ingest_swap_batch(ingest, &batch);
+    struct profile *profile = profile_create("test");
+    struct assembler assembler = {.profile = profile};
+    assembler_add(&assembler, &batch);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        frame_id frame = profile->stacks.items[assembler.zones.stack_ids.items[numbers[i]]].frame;
+        function_id function = profile->sites.items[profile->frames.items[frame].site].function;
+        assert_string_equal(profile_text(profile, profile->functions.items[function].name), names[i]);
+    }
+    assembler_free(&assembler);
+    profile_destroy(profile);
+    batch_free(&batch);
+    captured_stack_free(&stack);
+    jit_process_release(jit);
+    ingest_destroy(ingest);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -367,6 +409,7 @@ int main(void)
         cmocka_unit_test(any_number_of_fibres_may_come_and_go),
         cmocka_unit_test(zones_that_compress_to_nothing_still_open),
         cmocka_unit_test(quantiles_are_exact_or_within_their_bound),
+        cmocka_unit_test(a_stack_in_generated_code_has_the_names_of_its_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
