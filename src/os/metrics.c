@@ -19,11 +19,11 @@ static bool is_of_core(const struct ingredient *ingredient)
     return !ingredient->unit || strcmp(ingredient->unit, "cpu") == 0;
 }
 
-static bool is_cpu(const struct pmus *pmus, const char *pattern)
+static bool is_cpu(const char *pattern)
 {
-    AUTO_FREE char *id = pmus_read_system(pmus, "cpu/cpu0/regs/identification/midr_el1");
+    AUTO_FREE char *id = pmus_read_system("cpu/cpu0/regs/identification/midr_el1");
     if (!id)
-        id = pmus_read_system(pmus, "cpu/modalias");
+        id = pmus_read_system("cpu/modalias");
     return id && fnmatch(pattern, id, 0) == 0;
 }
 
@@ -43,7 +43,7 @@ static bool suits_machine(struct metrics *metrics, const struct recipe *recipe)
 {
     const struct pmus *pmus = &metrics->events->pmus;
     if (recipe->needs & NEEDS_WHOLE_CORES && !metrics->sums_every_cpu) {
-        AUTO_FREE char *shares_cores = pmus_read_system(pmus, "cpu/smt/active");
+        AUTO_FREE char *shares_cores = pmus_read_system("cpu/smt/active");
         if (!shares_cores || strcmp(shares_cores, "0") != 0)
             return false;
     }
@@ -53,7 +53,7 @@ static bool suits_machine(struct metrics *metrics, const struct recipe *recipe)
             return false;
     }
     return (!(recipe->needs & NEEDS_TASKS) || metrics->follows_tasks) &&
-           (!recipe->cpu || is_cpu(pmus, recipe->cpu));
+           (!recipe->cpu || is_cpu(recipe->cpu));
 }
 
 static bool is_available(const struct pmus *pmus, const struct ingredient *ingredient)

@@ -16,9 +16,9 @@ static char *read_value(const char *root, const char *folder, const char *name)
     return line;
 }
 
-static const char *root_of(const struct pmus *pmus)
+static const char *sysfs_root(void)
 {
-    const char *root = pmus->root ? pmus->root : secure_getenv("WICK_SYSFS");
+    const char *root = secure_getenv("WICK_SYSFS");
     return root ? root : "/sys";
 }
 
@@ -27,9 +27,9 @@ char *pmu_read(const struct pmu *pmu, const char *folder, const char *name)
     return read_value(pmu->folder, folder, name);
 }
 
-char *pmus_read_system(const struct pmus *pmus, const char *name)
+char *pmus_read_system(const char *name)
 {
-    return read_value(root_of(pmus), "devices/system", name);
+    return read_value(sysfs_root(), "devices/system", name);
 }
 
 static int is_name(const struct dirent *entry)
@@ -116,7 +116,7 @@ void pmus_load(struct pmus *pmus)
     if (pmus->is_loaded)
         return;
     pmus->is_loaded = true;
-    AUTO_FREE char *devices = text_format("%s/bus/event_source/devices", root_of(pmus));
+    AUTO_FREE char *devices = text_format("%s/bus/event_source/devices", sysfs_root());
     text_vector names = {0};
     list_folder(devices, &names);
     VECTOR_EACH (name, &names)
@@ -130,7 +130,7 @@ void pmus_free(struct pmus *pmus)
     VECTOR_EACH (pmu, &pmus->list)
         pmu_free(pmu);
     VECTOR_FREE(&pmus->list);
-    *pmus = (struct pmus){.root = pmus->root};
+    *pmus = (struct pmus){0};
 }
 
 static bool matches(const char *pattern, const char *name)

@@ -1,5 +1,5 @@
 // The kernel's performance monitoring units, as sysfs describes them in bus/event_source/devices. A unit's
-// events and formats are read only when they are asked for. For one thread.
+// events and formats are read only when they are asked for. For one thread. $WICK_SYSFS stands in for /sys.
 #pragma once
 
 #include "base/error.h"
@@ -24,7 +24,6 @@ struct pmu {
 
 // Zero is not loaded yet.
 struct pmus {
-    const char *root;        // borrowed; NULL for $WICK_SYSFS, or else /sys
     VECTOR(struct pmu) list; // by name; never moves once loaded
     size_t core_count;
     bool is_loaded;
@@ -33,7 +32,7 @@ struct pmus {
 void pmus_load(struct pmus *pmus); // does nothing the second time
 void pmus_free(struct pmus *pmus);
 // The first line of a file in devices/system, which the caller frees, or NULL.
-MUST_USE char *pmus_read_system(const struct pmus *pmus, const char *name);
+MUST_USE char *pmus_read_system(const char *name);
 
 // Whether `pattern` is its name or its family's, with or without "uncore_". Wildcards work.
 bool pmu_is_named(const struct pmu *pmu, const char *pattern);

@@ -84,7 +84,7 @@ static bool visit_event(const pfm_pmu_info_t *unit, int index,
     pfm_event_info_t info = {.size = sizeof info};
     if (library.get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS || info.pmu != unit->pmu)
         return false;
-    struct vendor_event event = {info.name, info.desc, unit->name, unit->type == PFM_PMU_TYPE_UNCORE};
+    struct vendor_event event = {info.name, info.desc, unit->type == PFM_PMU_TYPE_UNCORE};
     bool stands_alone = true, has_default = false;
     for (int i = 0; i < info.nattrs; i++) {
         pfm_event_attr_info_t mask = {.size = sizeof mask};
@@ -95,7 +95,7 @@ static bool visit_event(const pfm_pmu_info_t *unit, int index,
         has_default |= mask.is_dfl;
         AUTO_FREE char *name = text_format("%s:%s", info.name, mask.name);
         AUTO_FREE char *description = text_format("%s: %s", info.desc, mask.desc);
-        visit(context, &(struct vendor_event){name, description, event.unit_name, event.is_uncore});
+        visit(context, &(struct vendor_event){name, description, event.is_uncore});
     }
     if (stands_alone || has_default)
         visit(context, &event);

@@ -13,7 +13,7 @@ void vendor_events_encode(const char *name, vendor_encodings *encodings);
 
 // The texts last only for the call.
 struct vendor_event {
-    const char *name, *description, *unit_name;
+    const char *name, *description;
     bool is_uncore;
 };
 
