@@ -18,13 +18,6 @@ static size_t extend(byte_buffer *bytes, uint32_t tid, uint64_t address, size_t 
     return count;
 }
 
-static uint64_t read_word(uint32_t tid, uint64_t address)
-{
-    uint64_t word = 0;
-    process_read(tid, address, &word, sizeof word);
-    return word;
-}
-
 // While Go's runtime grows a goroutine's stack, only its own records say where that goroutine is.
 static bool find_goroutine(const struct stack_walk *walk, uint32_t tid, uint64_t g,
                            struct unwind_state *place)
@@ -32,13 +25,14 @@ static bool find_goroutine(const struct stack_walk *walk, uint32_t tid, uint64_t
     if (walk->end != UNWIND_OTHER_STACK || !g || !walk->last.made_call ||
         !go_frame_is(&walk->frames.items[walk->frames.count - 1], "morestack"))
         return false;
-    uint64_t m = read_word(tid, g + GO_THREAD_AT), current = read_word(tid, m + GO_OLD_CURRENT_G_AT);
-    if (read_word(tid, current + GO_THREAD_AT) != m)
-        current = read_word(tid, m + GO_CURRENT_G_AT);
+    uint64_t m = process_read_word(tid, g + GO_THREAD_AT),
+             current = process_read_word(tid, m + GO_OLD_CURRENT_G_AT);
+    if (process_read_word(tid, current + GO_THREAD_AT) != m)
+        current = process_read_word(tid, m + GO_CURRENT_G_AT);
     uint64_t saved = current + GO_SAVED_PLACE_AT;
-    *place =
-        (struct unwind_state){read_word(tid, saved + sizeof saved), read_word(tid, saved), .made_call = true};
-    return m && read_word(tid, current + GO_THREAD_AT) == m && place->sp;
+    *place = (struct unwind_state){process_read_word(tid, saved + sizeof saved),
+                                   process_read_word(tid, saved), .made_call = true};
+    return m && process_read_word(tid, current + GO_THREAD_AT) == m && place->sp;
 }
 
 void held_stack_walk(struct held_stack *stack, struct stack_walker *walker, struct unwind_space space,

@@ -7,6 +7,8 @@
 
 struct ingest;
 
+#define REAPED_ID UINT32_MAX // the pid or tid of a task that has given up its own
+
 // Who an event is about, and when.
 struct event_origin {
     int64_t time;

@@ -7,7 +7,7 @@
 
 enum { BLOCK_SIZE = 1024, OVERLAP = 32, BLOCK_COUNT = 4096 };
 
-struct live_block {
+struct live_code_block {
     uint64_t start;
     int64_t read_time, copy_time; // of the latest try, and of the bytes
     uint32_t space, size, hash;
@@ -18,10 +18,10 @@ struct live_bytes live_code_at(struct live_code *cache, uint32_t pid, uint32_t s
                                int64_t not_before)
 {
     if (!cache->blocks)
-        cache->blocks = NEW_ARRAY(struct live_block, BLOCK_COUNT);
+        cache->blocks = NEW_ARRAY(struct live_code_block, BLOCK_COUNT);
     uint64_t offset = address % BLOCK_SIZE, start = address - offset;
     // Neighbours stay neighbours, so that a small program touches few of these pages.
-    struct live_block *block =
+    struct live_code_block *block =
         &cache->blocks[(start / BLOCK_SIZE + hash_pair(space, (uint32_t)(start >> 16))) % BLOCK_COUNT];
     bool is_known = block->start == start && block->space == space;
     if (!is_known || block->read_time < not_before) {

@@ -5,7 +5,7 @@
 #include "base/compiler.h"
 
 struct live_code {
-    struct live_block *blocks;
+    struct live_code_block *blocks;
 };
 
 struct live_bytes {

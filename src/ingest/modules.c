@@ -226,11 +226,8 @@ static bool is_shared_memory(const char *path)
 struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, struct file_root **root,
                                   int64_t time, const struct process_mapping *mapping)
 {
-    static const char deleted[] = " (deleted)";
     AUTO_FREE char *path = text_copy(mapping->path);
-    size_t length = strlen(path);
-    if (length >= sizeof deleted && strcmp(path + length - (sizeof deleted - 1), deleted) == 0)
-        path[length - (sizeof deleted - 1)] = '\0';
+    bool is_deleted = process_path_trim_deleted(path);
     struct process_mapping file = *mapping;
     file.path = path;
 
@@ -240,8 +237,8 @@ struct unwind_mapping modules_map(struct modules *modules, uint32_t pid, struct 
         modules->root_check = (typeof(modules->root_check)){pid, 0};
     if (is_file && !modules->finder.open && needs_look(&modules->root_check.time, time, mapping))
         process_roots_update(&modules->roots, pid, root);
-    struct mapped_file wanted = {
-        pid, time, &file, is_file ? *root : NULL, &modules->roots, strlen(path) < length, false};
+    struct file_root *file_root = is_file ? *root : NULL;
+    struct mapped_file wanted = {pid, time, &file, file_root, &modules->roots, is_deleted, false};
     struct code_module *module = is_file || is_own_vdso ? find_module(modules, wanted) : modules->anonymous;
     if (!module->image && !module->identity && !mapping->build_id.size && is_shared_memory(path))
         module = modules->anonymous;

@@ -36,13 +36,6 @@ static uint64_t find_frame_pointer(struct ingest *ingest, struct task_thread *th
                             (struct bytes){bytes->items, size});
 }
 
-static uint64_t read_word(uint32_t tid, uint64_t address)
-{
-    uint64_t word = 0;
-    process_read(tid, address, &word, sizeof word);
-    return word;
-}
-
 static struct link_found find_link(struct ingest *ingest, struct task_thread *thread, uint64_t start)
 {
     uint8_t stack[LINK_SEARCH_SIZE];
@@ -51,7 +44,7 @@ static struct link_found find_link(struct ingest *ingest, struct task_thread *th
                               .space = address_space_view(&thread->process->space),
                               .frame = ingest->held.frames.items[0],
                               .stack = {stack, process_read(thread->tid, start, stack, sizeof stack)},
-                              .read_word = read_word,
+                              .read_word = process_read_word,
                               .tid = thread->tid});
 }
 

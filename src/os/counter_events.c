@@ -12,7 +12,6 @@
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
-enum { MOST_PRECISE = 3 };
 enum { ARM_OWN_CODES = 0xc0 }; // from here on, each model of core gives codes its own meaning
 
 static struct counter_event *new_event(struct counter_events *events, const struct event_word *word,

@@ -14,6 +14,8 @@
 
 #include <linux/perf_event.h>
 
+enum { MOST_PRECISE = 3 }; // of the values of `precise_ip`
+
 // One way to open an event. It has several on a machine with two kinds of core, or with several instances of
 // a unit, and their counts add up.
 struct counter_part {

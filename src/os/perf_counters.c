@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MOST_PRECISE = 3, MOST_COUNTERS = 64 };
+enum { MOST_COUNTERS = 64 };
 #define SHORTEST_CLOCK_PERIOD (10 * MICROSECOND) // the kernel would lengthen a shorter one in silence
 // The kernel cuts a stack to fill a record's 64 KB, and then adds the interrupt's registers unchecked: the
 // size wraps around. This leaves room for them, and for the kernel's call chain.
@@ -244,15 +244,16 @@ struct error *perf_counter_refusal(int code, const struct sampled_counter *count
                             "Leave it out.");
 }
 
-struct counter_reading perf_cpu_read_counter(const struct perf_cpu *cpu, size_t counter)
+struct sampled_counter_reading perf_cpu_read_counter(const struct perf_cpu *cpu, size_t counter)
 {
-    struct counter_reading sum = {0};
+    struct sampled_counter_reading sum = {0};
     VECTOR_EACH (watch, &cpu->watches) {
-        struct counter_reading own = {0};
+        struct sampled_counter_reading own = {0};
         if (counter >= watch->counters.count || watch->counters.items[counter] < 0 ||
             read(watch->counters.items[counter], &own, sizeof own) <= 0)
             continue;
-        sum = (struct counter_reading){sum.count + own.count, sum.running + own.running, sum.lost + own.lost};
+        sum = (struct sampled_counter_reading){sum.count + own.count, sum.running + own.running,
+                                               sum.lost + own.lost};
     }
     return sum;
 }

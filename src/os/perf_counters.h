@@ -31,11 +31,11 @@ uint32_t sampled_counter_stack_size(const struct perf_events *events, const stru
 // `code` is errno.
 MUST_USE struct error *perf_counter_refusal(int code, const struct sampled_counter *counter);
 
-struct counter_reading {
+struct sampled_counter_reading {
     uint64_t count;
     uint64_t running; // nanoseconds for which it had a counter
     uint64_t lost;    // samples, if the kernel `counts_losses`
 };
 
 // The sum over the watches of one CPU. `counter` is a place in the events' list. It interrupts that CPU.
-struct counter_reading perf_cpu_read_counter(const struct perf_cpu *cpu, size_t counter);
+struct sampled_counter_reading perf_cpu_read_counter(const struct perf_cpu *cpu, size_t counter);

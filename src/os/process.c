@@ -24,6 +24,13 @@ size_t process_read(uint32_t pid, uint64_t address, void *into, size_t size)
     return count > 0 ? (size_t)count : 0;
 }
 
+uint64_t process_read_word(uint32_t pid, uint64_t address)
+{
+    uint64_t word = 0;
+    process_read(pid, address, &word, sizeof word);
+    return word;
+}
+
 char *process_memory_refusal(uint32_t pid)
 {
     char byte;
@@ -144,17 +151,25 @@ static bool is_alias(uint32_t pid, const char *path, const char *name)
     return is_same;
 }
 
-char *process_executable_name(uint32_t pid, bool takes_alias)
+bool process_path_trim_deleted(char *path)
 {
     static const char deleted[] = " (deleted)";
+    size_t length = strlen(path);
+    if (length < sizeof deleted || strcmp(path + length - strlen(deleted), deleted) != 0)
+        return false;
+    path[length - strlen(deleted)] = '\0';
+    return true;
+}
+
+char *process_executable_name(uint32_t pid, bool takes_alias)
+{
     AUTO_FREE char *link = text_format("/proc/%" PRIu32 "/exe", pid);
     char path[PATH_MAX], kept[PROCESS_NAME_SIZE];
     ssize_t length = readlink(link, path, sizeof path - 1);
     if (length <= 0)
         return NULL;
     path[length] = '\0';
-    if ((size_t)length >= sizeof deleted && strcmp(path + length - (sizeof deleted - 1), deleted) == 0)
-        path[(size_t)length - (sizeof deleted - 1)] = '\0';
+    process_path_trim_deleted(path);
     const char *name = basename(path);
     bool differs = takes_alias && process_read_name(pid, kept) && strncmp(kept, name, sizeof kept - 1) != 0;
     return text_copy(differs && is_alias(pid, path, kept) ? kept : name);

@@ -14,6 +14,7 @@ struct process_mapping {
 
 // Returns how many bytes could be read from `address` on.
 size_t process_read(uint32_t pid, uint64_t address, void *into, size_t size);
+uint64_t process_read_word(uint32_t pid, uint64_t address); // 0 if it cannot be read
 // Why that is forbidden and what allows it, in sentences that the caller frees; NULL if it is not.
 MUST_USE char *process_memory_refusal(uint32_t pid);
 
@@ -27,6 +28,10 @@ bool process_mapping_stamp(uint32_t pid, uint64_t start, uint64_t end, uint64_t 
 
 // The CPU time that the scheduler has charged a thread with, or 0 if it is gone.
 int64_t process_thread_cpu_time(uint32_t tid);
+
+// Takes off what the kernel appends to the path of a file that has been deleted. Returns whether it was
+// there.
+bool process_path_trim_deleted(char *path);
 
 // The file name of its executable, which the caller frees. NULL for a kernel thread, or without the right.
 // `takes_alias` prefers a link beside it that the process was started by, such as python3 for python3.11.

@@ -7,7 +7,6 @@
 #include <math.h>
 
 #define READING_INTERVAL (20 * MILLISECOND)
-#define REAPED UINT32_MAX // the id of a task that has given up its own
 // A reading visits every watched thread, and so may take long.
 enum { REST_PER_READING_TIME = 100, LONGEST_REST_IN_INTERVALS = 50, MOST_SLICES = 64 };
 // Few different weights keep a file small and its queries fast.
@@ -86,7 +85,7 @@ static uint64_t read_count(struct counter_reader *reader, size_t counter)
         // An event's own time enabled includes what its thread spent on other CPUs. The timer's count does
         // not.
         wanted += is_hardware ? (double)perf_cpu_time(cpu) : 0;
-        struct counter_reading reading = perf_cpu_read_counter(cpu, counter);
+        struct sampled_counter_reading reading = perf_cpu_read_counter(cpu, counter);
         count += reading.count;
         running += (double)reading.running;
     }
@@ -118,7 +117,7 @@ static bool place_in_thread(const struct counter_reader *reader, struct raw_samp
     struct event_origin *origin = &raw->origin;
     if (!origin->tid) // idle, or outside wick's PID namespace
         return false;
-    if (origin->tid == REAPED || origin->pid == REAPED) {
+    if (origin->tid == REAPED_ID || origin->pid == REAPED_ID) {
         origin->pid = origin->tid = 0;
         raw->registers = NULL;
         return request->scope != PERF_WIDE || reader->sees_every_task;

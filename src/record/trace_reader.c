@@ -8,7 +8,6 @@
 #include <math.h>
 
 #define SETTLE_INTERVAL (500 * MILLISECOND)
-#define REAPED UINT32_MAX  // the id of a task that has given up its own
 enum { MOST_SLICES = 64 }; // of one gap
 
 // A moment in a stretch when the ring was full, and about how many records were lost around it.
@@ -154,7 +153,7 @@ static bool place_in_thread(const struct trace_reader *reader, const struct trac
                             struct event_origin *origin)
 {
     const struct perf_request *request = &reader->events->request;
-    bool is_nobody = !origin->tid || origin->tid == REAPED || origin->pid == REAPED;
+    bool is_nobody = !origin->tid || origin->tid == REAPED_ID || origin->pid == REAPED_ID;
     if (request->scope == PERF_WIDE && is_nobody && !reader->sees_every_task)
         return false;
     // The first program is being loaded, and has no name yet.

@@ -3,7 +3,6 @@
 #include "os/clock.h"
 
 #define LINGERING_TIME SECOND
-#define REAPED UINT32_MAX // the id of a task that has given up its own
 
 struct wide_cpu {
     int64_t last_time, accounted;
@@ -53,7 +52,7 @@ void wide_ledger_sample(struct wide_ledger *ledger, const struct raw_sample *raw
     cpu->last_time = raw->origin.time;
     cpu->accounted += ledger->period;
     struct raw_sample sample = *raw;
-    if (raw->origin.tid == REAPED || raw->origin.pid == REAPED) {
+    if (raw->origin.tid == REAPED_ID || raw->origin.pid == REAPED_ID) {
         if (!ledger->sees_every_task) // it may be from outside
             return;
         sample.origin.pid = sample.origin.tid = 0;

@@ -10,7 +10,6 @@
 
 // Past the highest id that the kernel gives, so that /proc knows none of them.
 enum { PARENT = 5000001, CHILD = 5000002 };
-#define REAPED UINT32_MAX
 
 struct scene {
     struct ingest *ingest;
@@ -89,7 +88,7 @@ static void a_task_without_an_id_counts_only_outside_a_namespace(void **state)
     (void)state;
     for (int sees_every_task = 0; sees_every_task <= 1; sees_every_task++) {
         CLEANUP(scene_close) struct scene scene = scene_open(sees_every_task);
-        sample_in_kernel(&scene, REAPED);
+        sample_in_kernel(&scene, REAPED_ID);
         ingest_swap_batch(scene.ingest, &scene.batch);
         assert_int_equal(scene.batch.samples.count, sees_every_task);
     }
