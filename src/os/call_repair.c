@@ -7,6 +7,7 @@
 #include "os/short_call.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 
@@ -64,10 +65,8 @@ static bool may_need_repair(const struct registers *now)
                                  : now->result == -EPERM && now->call == SYS_ptrace;
 }
 
-enum repair call_repair(struct tracee_stop *stop)
+static enum repair try_repair(struct tracee_stop *stop)
 {
-    if (stop->kind != TRACEE_STOPPED)
-        return stop->kind == TRACEE_EXECED ? exec_repair(stop) : REPAIR_NOT_NEEDED;
     bool is_suspect = may_need_repair(&stop->registers);
     if (is_suspect && !registers_find_first_argument(stop->tid, &stop->registers))
         return REPAIR_FAILED;
@@ -88,4 +87,20 @@ enum repair call_repair(struct tracee_stop *stop)
     return call_restart(stop, &now, now.result == -EINTR ? RESTART_WITHOUT_HANDLER : RESTART_ALWAYS)
                ? REPAIR_RESTARTED
                : REPAIR_NOT_NEEDED;
+}
+
+// Only SIGKILL takes a thread out of its stop. It stops once more as it exits, and its call never returns.
+static bool was_killed(uint32_t tid)
+{
+    siginfo_t cause;
+    return ptrace(PTRACE_GETSIGINFO, (pid_t)tid, 0L, &cause) != 0 ? errno == ESRCH
+                                                                  : cause.si_code >> 8 == PTRACE_EVENT_EXIT;
+}
+
+enum repair call_repair(struct tracee_stop *stop)
+{
+    if (stop->kind != TRACEE_STOPPED)
+        return stop->kind == TRACEE_EXECED ? exec_repair(stop) : REPAIR_NOT_NEEDED;
+    enum repair repair = try_repair(stop);
+    return repair == REPAIR_FAILED && was_killed(stop->tid) ? REPAIR_NOT_NEEDED : repair;
 }

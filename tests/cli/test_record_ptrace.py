@@ -214,6 +214,10 @@ class Harm(TestCase):
         self.assertNotIn("could not be undone", result.stderr)
         self.assertIn("[not safe to stop]", self.self_weights())
 
+    def test_a_thread_that_is_killed_during_a_stop_has_come_to_no_harm(self):
+        result = self.record(batches(), "killed_readers", 0.7, options=OFTEN)
+        self.assertNotIn("could not be undone", result.stderr)
+
     def test_a_full_stack_is_not_overrun_and_the_short_read_is_reported(self):
         result = self.record(batches(), "tight_stack", 0.3, options=OFTEN)
         self.assertRegex(result.stderr, r"\b1 of wick's stops may have cut")

@@ -230,11 +230,32 @@ static void with_control_data(void)
     }
 }
 
+static void killed_readers(void)
+{
+    int zero = open("/dev/zero", O_RDONLY);
+    while (goes_on()) {
+        pid_t child = start_child();
+        while (!child)
+            EXPECT(read(zero, received, SIZE) == SIZE);
+        usleep(15000);
+        EXPECT(kill(child, SIGKILL) == 0 && waitpid(child, NULL, 0) == child);
+    }
+}
+
 int main(int argc, char **argv)
 {
-    const struct scene scenes[] = {SCENE(messages),    SCENE(splices),           SCENE(full_sockets),
-                                   SCENE(listings),    SCENE(terminals),         SCENE(completions),
-                                   SCENE(rings),       SCENE(ring_timeouts),     SCENE(ring_workers),
-                                   SCENE(tight_stack), SCENE(with_control_data), {0}};
+    const struct scene scenes[] = {SCENE(messages),
+                                   SCENE(splices),
+                                   SCENE(full_sockets),
+                                   SCENE(listings),
+                                   SCENE(terminals),
+                                   SCENE(completions),
+                                   SCENE(rings),
+                                   SCENE(ring_timeouts),
+                                   SCENE(ring_workers),
+                                   SCENE(tight_stack),
+                                   SCENE(with_control_data),
+                                   SCENE(killed_readers),
+                                   {0}};
     return play(argc, argv, scenes);
 }
