@@ -51,7 +51,7 @@ enum unwind_end unwind_walk_with_guide(struct unwind_walk *walk)
         if (end != UNWIND_STEPPED)
             return end;
         if (!caller.pc && caller.made_call)
-            return end_at_zero(&caller, walk->cpu->link_register);
+            return end_at_zero(walk, &caller, walk->cpu->link_register);
         *state = caller;
     }
     return UNWIND_NEEDS_ROOM;

@@ -2,6 +2,7 @@
 // what nearly every step needs is inline.
 #pragma once
 
+#include "unwind/go_frames.h"
 #include "unwind/guide.h"
 
 #include <string.h>
@@ -136,9 +137,12 @@ static ALWAYS_INLINE enum unwind_end step_by_rule(struct unwind_walk *walk, stru
 }
 
 // Coroutine libraries end their stacks with a return address of zero. musl on Arm64 starts with such a link
-// register, and such a frame pointer.
-static inline enum unwind_end end_at_zero(const struct unwind_state *caller, bool has_link)
+// register, and such a frame pointer. Go ends no stack in that way.
+static inline enum unwind_end end_at_zero(const struct unwind_walk *walk, const struct unwind_state *caller,
+                                          bool has_link)
 {
+    if (walk->count > 1 && go_is_code_of(&walk->frames[walk->count - 1]))
+        return UNWIND_BAD_FRAME;
     return caller->is_derived && !(has_link && !caller->fp) ? UNWIND_NO_RULE : UNWIND_WHOLE;
 }
 

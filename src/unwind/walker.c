@@ -81,8 +81,7 @@ static ALWAYS_INLINE enum unwind_end walk_frames(struct unwind_walk *walk, bool 
         if (end != UNWIND_STEPPED)
             return end;
         if (UNLIKELY(!caller.pc) && caller.made_call)
-            return walk->count > 1 && go_is_code_of(frame) ? UNWIND_BAD_FRAME
-                                                           : end_at_zero(&caller, has_link);
+            return end_at_zero(walk, &caller, has_link);
         // Field by field: a wider read of what has just been written would stall the CPU.
         state->pc = caller.pc;
         state->sp = caller.sp;

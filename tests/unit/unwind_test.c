@@ -1,6 +1,8 @@
 #include "ingest/address_space.h"
 #include "ingest/modules.h"
 #include "unwind/cfi_row.h"
+#include "unwind/go_table.h"
+#include "unwind/guide.h"
 
 #include <setjmp.h>
 
@@ -80,12 +82,58 @@ static void a_new_mapping_replaces_just_what_it_covers(void **state)
         assert_int_equal(modules[i].users, 0);
 }
 
+// Of one function, from 0x1000 to 0x1010, which has no frame.
+static const struct go_table *one_go_function(struct unwind_module *module)
+{
+    static const uint32_t functions[14] = {0x1000, 12, 0x1010, /* its record */ 0x1000, [7] = 1};
+    static const struct go_table table = {GO_1_20,
+                                          .instruction_unit = 1,
+                                          .count = 1,
+                                          .names = {(const uint8_t *)"main.f", 7},
+                                          .values = {(const uint8_t *)"\0\2\x10", 4},
+                                          .functions = {(const uint8_t *)functions, sizeof functions}};
+    return &table;
+}
+
+static struct bytes no_code(struct unwind_module *module, uint64_t offset)
+{
+    return (struct bytes){0};
+}
+
+static enum unwind_end step_as_usual(struct unwind_guide *guide, struct unwind_walk *walk,
+                                     struct unwind_state *caller)
+{
+    return unwind_step(walk, caller);
+}
+
+static void a_zero_is_not_the_end_of_a_goroutines_stack(void **state)
+{
+    static const struct unwind_module_methods methods = {.code_at = no_code, .go_table = one_go_function};
+    static const uint64_t stack[] = {0x1008, 0};
+    static struct unwind_cache cache;
+    struct unwind_mapping mapping = {0x1000, 0x2000, 0, &(struct unwind_module){&methods, .id = 1}};
+    struct unwind_guide *guides[] = {NULL, &(struct unwind_guide){step_as_usual}};
+    struct unwind_frame frames[2 * UNWIND_GUIDE_ROOM];
+    for (size_t i = 0; i < COUNT_OF(guides); i++) {
+        struct unwind_walk walk = {.cpu = &unwind_x86_64,
+                                   .cache = &cache,
+                                   .space = {&mapping, 1, guides[i]},
+                                   .memory = {0x8000, {(const uint8_t *)stack, sizeof stack}, NULL},
+                                   .frames = frames,
+                                   .capacity = COUNT_OF(frames),
+                                   .state = {.pc = 0x1004, .sp = 0x8000}};
+        assert_int_equal(unwind_walk(&walk), UNWIND_BAD_FRAME);
+        assert_int_equal(walk.count, 2);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expressions_compute),
         cmocka_unit_test(faulty_expressions_fail),
         cmocka_unit_test(a_new_mapping_replaces_just_what_it_covers),
+        cmocka_unit_test(a_zero_is_not_the_end_of_a_goroutines_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
