@@ -9,6 +9,26 @@ enum { WORD = 8, HAS_LINES = 1, LARGEST_LINE_TABLE = 1 << 18, MOST_LABELS = 1 <<
 // Redefining a class frees its old methods, and no counter tells of that.
 #define CHECK_INTERVAL (500 * MILLISECOND)
 
+// In a class file each half of a surrogate pair is encoded by itself, in three bytes, which is not UTF-8.
+static void join_surrogates(char *text)
+{
+    uint8_t *to = (uint8_t *)text;
+    for (const uint8_t *from = to; *from;) {
+        if (from[0] != 0xed || from[1] >> 4 != 0xa || !from[2] || from[3] != 0xed || from[4] >> 4 != 0xb ||
+            !from[5]) {
+            *to++ = *from++;
+            continue;
+        }
+        uint32_t code = 0x10000 + ((from[1] & 15U) << 16 | (from[2] & 63U) << 10 | (from[4] & 15U) << 6 |
+                                   (from[5] & 63U));
+        from += 6;
+        *to++ = (uint8_t)(0xf0 | code >> 18);
+        for (int shift = 12; shift >= 0; shift -= 6)
+            *to++ = 0x80 | (code >> shift & 63);
+    }
+    *to = 0;
+}
+
 // Returns false unless it is a text that a class file may hold.
 static bool read_symbol(struct hotspot *vm, uint64_t address, char text[LONGEST_SYMBOL])
 {
@@ -21,7 +41,10 @@ static bool read_symbol(struct hotspot *vm, uint64_t address, char text[LONGEST_
     else if (!hotspot_read(&vm->memory, address + body, text, length))
         return false;
     text[length] = 0;
-    return length && strlen(text) == length;
+    if (!length || strlen(text) != length)
+        return false;
+    join_surrogates(text);
+    return true;
 }
 
 static bool read_constant(struct hotspot *vm, uint64_t pool, struct bytes header, uint64_t index,

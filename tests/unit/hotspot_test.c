@@ -39,6 +39,15 @@ static void names_frames_in_each_layout(void **unused)
         expect(start(version), 0, WHOLE);
 }
 
+// A class file has each half of a surrogate pair as a character of its own.
+static void names_are_in_utf_8(void **unused)
+{
+    (void)unused;
+    start(21);
+    uint64_t method = fake_method("app/\xed\xa1\x82\xed\xbe\xb7野", "한\xed\xa0\xb5\xed\xb2\xbb");
+    expect(fake_stack(blob, method), 0, "app.Work.outer:12>app.Work$$Lambda.inner:10 app.𠮷野.한𝒻:12 ");
+}
+
 static void finds_the_caller_at_each_instruction(void **unused)
 {
     (void)unused;
@@ -205,6 +214,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_frames_in_each_layout),
+        cmocka_unit_test(names_are_in_utf_8),
         cmocka_unit_test(finds_the_caller_at_each_instruction),
         cmocka_unit_test(keeps_to_what_is_certain_between_safepoints),
         cmocka_unit_test(doubts_code_that_was_replaced_about_the_samples_time),
