@@ -184,7 +184,8 @@ bool site_wants_stack(uint32_t number)
     const char *next = header->stack_names, *end = next + sizeof header->stack_names;
     for (; next < end && *next; next++) {
         const char *rest = name;
-        while (next < end && *rest && *next == *rest && *next != '\n')
+        while (end - next > 1 && *rest && *next == *rest && *next != '\n' &&
+               !(*next == '*' && next[1] == '\n'))
             next++, rest++;
         if (end - next < 2)
             return false;

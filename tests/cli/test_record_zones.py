@@ -255,6 +255,11 @@ class Perf(EveryRecorder, TestCase):
         callers = [profile.functions(zone.frames)[-3:] for zone in profile.named["work"]]
         self.assertEqual(callers, [["main", name, "work"] for name in ("left", "left", "right")] * 4)
 
+    def test_a_star_for_stacks_also_stands_for_a_rest_that_starts_with_one(self):
+        program = harness.compile_text('int main(void) { WICK_ZONE("operator*="); }', *instrumented.FLAGS)
+        profile = self.profile(program, options=["--zone-stacks", "operator*"])
+        self.assertTrue(profile.one("operator*=").frames)
+
     def test_a_name_for_stacks_that_matches_nothing_is_noted(self):
         self.assertIn("No zone matched", self.profile(zoned(), "ids", options=["--zone-stacks", "id"]).said)
 
