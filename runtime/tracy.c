@@ -64,7 +64,7 @@ ENTRY void ___tracy_emit_zone_end(struct context zone)
 // made up so many names that the table takes no more, the address of one of these.
 struct overflow {
     uint32_t site;
-    size_t size;
+    size_t size; // of the whole name, so that the recorder knows of a cut
     char name[];
 };
 
@@ -84,7 +84,7 @@ ENTRY uint64_t ___tracy_alloc_srcloc_name(uint32_t line, const char *file, size_
     if (!overflow)
         return 0;
     parts.name = (struct site_text){0};
-    *overflow = (struct overflow){site_intern(&parts, false), size};
+    *overflow = (struct overflow){site_intern(&parts, false), name ? name_size : 0};
     if (size)
         memcpy(overflow->name, name, size);
     if (!overflow->site)

@@ -301,6 +301,7 @@ class Tracy(TestCase):
         allocated = [zone for zone in profile.zones if zone.site[1:4] == ("run", "script.lua", 12)]
         self.assertEqual([int(zone.name or zone.site.name) for zone in allocated], list(range(2000)))
         self.assertTrue(allocated[-1].name, "the table was meant to run out")
+        self.assertIn("texts were cut short", profile.said)
         self.assertEqual(profile.one("update").site, ("", "update", "script.lua", 34, 0xFF00))
         stacks = profile.one("stacked").frames, profile.one("update").frames, profile.events[0].frames
         callers = [profile.functions(frames)[-2:] for frames in stacks]

@@ -30,12 +30,12 @@ KEPT static void with_stacks(void)
     TracyCZoneEnd(zone);
 }
 
-// So many names that they outgrow the table.
+// So many names that they outgrow the table. The last is too long to be kept whole.
 KEPT static void allocated(void)
 {
     for (int i = 0; i < 2000; i++) {
-        char name[1000];
-        snprintf(name, sizeof name, "%0900d", i);
+        char name[5001];
+        snprintf(name, sizeof name, "%-*d", i < 1999 ? 900 : 5000, i);
         uint64_t place = ___tracy_alloc_srcloc_name(12, SIZED("script.lua"), SIZED("run"), SIZED(name), 0);
         memset(name, 0, sizeof name);
         TracyCZoneEnd(___tracy_emit_zone_begin_alloc(place, 1));
