@@ -178,7 +178,8 @@ static bool read_option(char ***words, struct options *options)
         return read_count(value, 0, &options->plan.warmups);
     if ((value = value_of("--budget", words))) {
         char *end;
-        options->plan.budget = strtod(value, &end) * (strcmp(end, "ms") == 0 ? MILLISECOND : SECOND);
+        double amount = strtod(value, &end);
+        options->plan.budget = amount * (strcmp(end, "ms") == 0 ? MILLISECOND : SECOND);
         return options->plan.budget > 0 && (!*end || strcmp(end, "s") == 0 || strcmp(end, "ms") == 0);
     }
     bool *flag = strcmp(word, "--json") == 0   ? &options->is_json
