@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from lab import Command, Unavailable, WickFailed
+from lab import Command, Unavailable
 from profilers import Profiler, Wick
 from session import Session, interleave, medians
 from stacks import Stack, Stacks, percent
@@ -55,11 +55,8 @@ def run_bare(session: Session, command: Command) -> Outcome:
 
 
 def run_recorded(profiler: Profiler, command: Command) -> Outcome:
-    try:
-        recording = profiler.record_timed(command)
-        return Outcome(recording.run.wall - recording.added_wait, profiler.stacks(recording))
-    except Unavailable as reason:
-        raise WickFailed(f"{profiler.name}: {reason}") from reason
+    recording = profiler.record_timed(command)
+    return Outcome(recording.run.wall - recording.added_wait, profiler.stacks(recording))
 
 
 def usable_wicks(session: Session, subject: Subject) -> list[Profiler]:
