@@ -129,8 +129,10 @@ static bool make_room(struct stack_capture *capture, size_t room)
 struct stack_capture *stack_capture_create(void)
 {
     struct stack_capture *capture = own_memory_map(sizeof *capture);
-    if (!capture || !make_room(capture, FIRST_ROOM)) {
-        stack_capture_destroy(capture);
+    if (!capture)
+        return NULL;
+    if (!make_room(capture, FIRST_ROOM)) {
+        own_memory_unmap(capture, sizeof *capture);
         return NULL;
     }
     capture->cpu = *UNWIND_HOST_CPU;
@@ -138,14 +140,6 @@ struct stack_capture *stack_capture_create(void)
     if (capture->cpu.correct_row)
         capture->cpu.correct_row = correct_on_spare_stack;
     return capture;
-}
-
-void stack_capture_destroy(struct stack_capture *capture)
-{
-    if (capture && capture->steps)
-        own_memory_unmap(capture->steps, size_of_room(capture->room));
-    if (capture)
-        own_memory_unmap(capture, sizeof *capture);
 }
 
 void stack_capture_forget(struct stack_capture *capture)

@@ -35,9 +35,8 @@ struct captured {
 
 struct stack_capture;
 
-// Returns NULL if there is no memory.
+// Returns NULL if there is no memory. It is never freed.
 struct stack_capture *stack_capture_create(void);
-void stack_capture_destroy(struct stack_capture *capture); // accepts NULL
 
 // `site` is a frame that the calling thread has now.
 struct captured stack_capture_take(struct stack_capture *capture, struct call_site site);

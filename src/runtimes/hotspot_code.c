@@ -286,14 +286,6 @@ static struct hotspot_blob *find_blob(struct hotspot *vm, uint64_t pc, const str
     return add_blob(vm, start, earlier);
 }
 
-static const struct cfi_section *find_no_frame(struct unwind_module *module, uint64_t offset,
-                                               struct cfi_range *range)
-{
-    (void)module, (void)offset;
-    *range = (struct cfi_range){0};
-    return NULL;
-}
-
 static struct bytes module_code_at(struct unwind_module *module, uint64_t offset)
 {
     return hotspot_code_at(((struct hotspot_module *)module)->blob, offset);
@@ -301,7 +293,7 @@ static struct bytes module_code_at(struct unwind_module *module, uint64_t offset
 
 struct hotspot_module hotspot_module_of(const struct hotspot_blob *blob)
 {
-    static const struct unwind_module_methods methods = {.find_frame = find_no_frame,
+    static const struct unwind_module_methods methods = {.find_frame = unwind_find_no_frame,
                                                          .code_at = module_code_at};
     return (struct hotspot_module){{.methods = &methods}, blob};
 }

@@ -94,7 +94,6 @@ static const struct wanted_field wanted_members[] = {
     NEEDED("VirtualSpace", "_high_boundary", heap.high),
     NEEDED("HeapBlock::Header", "_used", heap.is_used),
     NEEDED("StubQueue", "_stub_buffer", interpreter.buffer),
-    NEEDED("StubQueue", "_buffer_limit", interpreter.limit),
     NEEDED("StubQueue", "_queue_end", interpreter.end),
     NEEDED("InterpreterCodelet", "_size", interpreter.codelet_size),
     NEEDED("InterpreterCodelet", "_description", interpreter.codelet_name),

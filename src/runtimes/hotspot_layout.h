@@ -74,7 +74,7 @@ struct hotspot_layout {
         struct hotspot_field memory, map, segment_bits, low, high, is_used;
     } heap;
     struct {
-        struct hotspot_field buffer, limit, end, codelet_size, codelet_name;
+        struct hotspot_field buffer, end, codelet_size, codelet_name;
     } interpreter;
     struct {
         struct hotspot_field name, size, frame_size, frame_complete, code_begin, code_offset, data_offset,

@@ -110,13 +110,12 @@ static bool leave_interpreted(struct hotspot_step *step)
             !x86_decode((struct bytes){code.data + 1, code.size - 1}, &in) || in.map != X86_ONE_BYTE ||
             (in.opcode & 0xf8) != POP)
             continue;
-        static const uint8_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
-        uint64_t return_address = hotspot_register(step, dwarf_numbers[in.reg % COUNT_OF(dwarf_numbers)]);
+        uint64_t return_address = hotspot_register(step, x86_dwarf_number(in.reg));
         uint64_t next = at + in.length;
         if (!x86_decode(hotspot_interpreter_at(step->vm, next), &in) || in.opcode != 0x8b ||
             in.reg != X86_RSP || in.has_memory)
             continue;
-        uint64_t sender = hotspot_register(step, dwarf_numbers[in.base % COUNT_OF(dwarf_numbers)]);
+        uint64_t sender = hotspot_register(step, x86_dwarf_number(in.base));
         for (next += in.length; next < pc && x86_decode(hotspot_interpreter_at(step->vm, next), &in);
              next += in.length)
             if (in.opcode == 0xc3 || (in.opcode == 0xff && (in.reg & 7) == 4)) // ret, jmp

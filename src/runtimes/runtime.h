@@ -63,7 +63,7 @@ enum runtime_waking runtime_wait(const struct runtime_process *process, int fd, 
                                  int64_t deadline);
 
 // Says in `wick info` what wick does for the runtime, as in "3.13.1, frames read from its memory". Of several
-// processes, each distinct text is kept. Any thread may call.
+// processes, the first eight distinct texts are kept. Any thread may call.
 PRINTF(2, 3) void runtime_describe(const struct runtime_process *process, const char *format, ...);
 // Notes that the process gets native stacks alone. `version` may be NULL if even that is unknown, and `known`
 // lists those that would do. Returns false, for `begin` to pass on. Any thread may call.

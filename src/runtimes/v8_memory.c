@@ -15,7 +15,7 @@ enum {
 
 // The bits of a string's type, and its fields.
 enum { FIRST_OTHER_TYPE = 128, SHAPE_MASK = 7, IS_NARROW = 8, LACKS_DATA_POINTER = 16 };
-enum { SHAPE_FLAT = 0, SHAPE_PAIR = 1, SHAPE_EXTERNAL = 2, SHAPE_SLICE = 3, SHAPE_FORWARD = 5 };
+enum { SHAPE_FLAT = 0, SHAPE_PAIR = 1, SHAPE_EXTERNAL = 2, SHAPE_SLICE = 3 }; // others forward to a string
 enum { STRING_LENGTH = 12, STRING_FIRST = 16, STRING_SECOND = 24 };
 
 bool v8_read(const struct v8_memory *memory, uint64_t address, void *into, size_t size)

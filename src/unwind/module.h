@@ -36,6 +36,15 @@ struct unwind_module_methods {
     const struct go_table *(*go_table)(struct unwind_module *module);
 };
 
+// The `find_frame` of code that has no frame descriptions.
+static inline const struct cfi_section *unwind_find_no_frame(struct unwind_module *module, uint64_t offset,
+                                                             struct cfi_range *range)
+{
+    (void)module, (void)offset;
+    *range = (struct cfi_range){.end = UINT64_MAX};
+    return NULL;
+}
+
 struct unwind_module {
     const struct unwind_module_methods *methods; // NULL if the code is not to be had, as with a JIT's
     uint32_t id;                                 // above 0, and never reused while a cache lives

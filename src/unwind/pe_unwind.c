@@ -20,9 +20,6 @@ enum operation {
     SET_FRAME_REGISTER_FAR, // only in .NET's images for Linux
 };
 
-// By the number that instructions and unwind codes use.
-static const uint8_t dwarf_number[REGISTER_COUNT] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
-
 struct function_entry {
     uint32_t start, end, codes;
 };
@@ -158,13 +155,13 @@ static bool undo_prologues(struct unwind_module *module, struct function_entry e
 static void make_row(const struct layout *layout, struct cfi_row *row)
 {
     int64_t top = layout->height + WORD;
-    *row = layout->has_frame_register ? x86_64_plain_row(dwarf_number[layout->frame_register],
+    *row = layout->has_frame_register ? x86_64_plain_row(x86_dwarf_number(layout->frame_register),
                                                          top - layout->base - layout->frame_offset)
                                       : x86_64_plain_row(DWARF_RSP, top);
     for (size_t i = 0; i < REGISTER_COUNT; i++) {
         struct slot slot = layout->slots[i];
         if (slot.kind != KEPT && i != X86_RSP)
-            row->registers[dwarf_number[i]] = (struct cfi_rule){
+            row->registers[x86_dwarf_number(i)] = (struct cfi_rule){
                 .kind = CFI_AT_OFFSET, .offset = slot.at + (slot.kind == SAVED ? layout->base : 0) - top};
     }
     // The interrupted instruction's address is followed by its segment, the flags and the stack pointer.
@@ -247,13 +244,4 @@ static enum unwind_source find_row(struct unwind_gap *gap, struct cfi_row *row)
     return ROW_DESCRIBED;
 }
 
-static const struct cfi_section *find_no_frame(struct unwind_module *module, uint64_t offset,
-                                               struct cfi_range *range)
-{
-    (void)module;
-    (void)offset;
-    *range = (struct cfi_range){.end = UINT64_MAX};
-    return NULL;
-}
-
-const struct unwind_module_methods pe_unwind_methods = {find_no_frame, code_at, .find_row = find_row};
+const struct unwind_module_methods pe_unwind_methods = {unwind_find_no_frame, code_at, .find_row = find_row};
