@@ -154,9 +154,14 @@ void clients_stop(struct clients *clients)
 void clients_finish(struct clients *clients)
 {
     clients_admit(clients, true);
-    for (int64_t deadline = clock_now() + LONGEST_LAST_READING;
-         read_marks(clients) && clock_now() < deadline;)
-        continue;
+    bool has_more_marks = true;
+    for (int64_t deadline = clock_now() + LONGEST_LAST_READING; has_more_marks && clock_now() < deadline;)
+        has_more_marks = read_marks(clients);
+    if (has_more_marks) {
+        clients->marks.line.count = 0; // the start of one could read as another number
+        ingest_note(clients->ingest,
+                    "The last lines of $WICK_MARKS are missing: they came faster than wick reads.");
+    }
     int64_t now = clock_now();
     marks_finish(&clients->marks, now);
     clients_read_until(clients, ANY_PROCESS, 0, now, INT64_MAX);

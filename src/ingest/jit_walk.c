@@ -73,15 +73,8 @@ static struct bytes code_at(struct unwind_module *module, uint64_t address)
     return bytes_at((struct code_view *)module, address).bytes;
 }
 
-static const struct cfi_section *find_no_frame(struct unwind_module *module, uint64_t address,
-                                               struct cfi_range *range)
-{
-    (void)module, (void)address;
-    *range = (struct cfi_range){.end = UINT64_MAX};
-    return NULL;
-}
-
-static const struct unwind_module_methods view_methods = {.find_frame = find_no_frame, .code_at = code_at};
+static const struct unwind_module_methods view_methods = {.find_frame = unwind_find_no_frame,
+                                                          .code_at = code_at};
 
 // A sample is some milliseconds old when it is walked, or more on a busy machine.
 static bool has_been_replaced(const struct code_view *view, uint64_t address)
