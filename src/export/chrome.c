@@ -258,15 +258,7 @@ static void tell(struct story *story)
     if (writer.scale == 0)
         write_values(&writer);
     json_close_array(story->json);
-
-    json_open_object(story->json, "metadata");
-    json_text(story->json, "title", story->title);
-    json_facts(story->json, profile);
-    json_open_array(story->json, "notes");
-    VECTOR_EACH (note, &profile->notes)
-        json_text(story->json, NULL, profile_text(profile, *note));
-    json_close_array(story->json);
-    json_close_object(story->json);
+    story_json_metadata(story);
     free(writer.places);
     free(writer.is_named);
 }

@@ -1,5 +1,6 @@
 // The Firefox Profiler's processed format, in a version that every later profiler upgrades as it loads it.
 #include "export/firefox_tables.h"
+#include "profile/event_measure.h"
 #include "json/answer.h"
 
 enum { PROCESSED_VERSION = 49, GECKO_VERSION = 24, PHASE_INSTANT = 0, PHASE_INTERVAL = 1 };
@@ -253,6 +254,9 @@ static void write_facts(const struct story *story)
         write_entry(json, profile_text(story->profile, fact->key), profile_text(story->profile, fact->value));
     VECTOR_EACH (note, &story->profile->notes)
         write_entry(json, "note", profile_text(story->profile, *note));
+    AUTO_FREE char *lost = text_format("%llu", (unsigned long long)profile_lost_samples(story->profile));
+    if (profile_lost_samples(story->profile))
+        write_entry(json, "lost samples", lost);
     json_close_array(json);
     json_close_object(json);
     json_close_array(json);

@@ -99,6 +99,8 @@ static void describe(struct pprof_tables *tables, const struct selection *select
     AUTO_FREE char *options = selection_describe(selection);
     put_comment(tables, "Command: ", profile_fact(profile, "command"), out);
     put_comment(tables, "Chosen by: ", options, out);
+    AUTO_FREE char *lost = text_format("%llu", (unsigned long long)profile_lost_samples(profile));
+    put_comment(tables, PPROF_LOST_PREFIX, profile_lost_samples(profile) ? lost : NULL, out);
     VECTOR_EACH (note, &profile->notes)
         put_comment(tables, PPROF_NOTE_PREFIX, profile_text(profile, *note), out);
 }

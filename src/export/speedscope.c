@@ -224,6 +224,7 @@ static void tell(struct story *story)
     json_open_object(json, "shared");
     write_frames(story, &zone_frames);
     json_close_object(json);
+    story_json_metadata(story);
     VECTOR_FREE(&zone_frames.subjects);
     free(zone_frames.numbers);
     index_free(&zone_frames.index);

@@ -2,6 +2,7 @@
 
 #include "base/numbering.h"
 #include "base/order.h"
+#include "profile/event_measure.h"
 #include "json/answer.h"
 
 #include <math.h>
@@ -158,6 +159,21 @@ void story_json_measure(const struct story *story)
     json_text(story->json, "measure", story->answer.measure);
     json_text(story->json, "measureUnit", unit_name(story->answer.unit));
     json_number(story->json, "period", answer_filter(&story->answer)->measure.period);
+}
+
+void story_json_metadata(const struct story *story)
+{
+    const struct profile *profile = story->profile;
+    json_open_object(story->json, "metadata");
+    json_text(story->json, "title", story->title);
+    json_facts(story->json, profile);
+    json_open_array(story->json, "notes");
+    VECTOR_EACH (note, &profile->notes)
+        json_text(story->json, NULL, profile_text(profile, *note));
+    json_close_array(story->json);
+    if (profile_lost_samples(profile))
+        json_number(story->json, "lostSamples", (double)profile_lost_samples(profile));
+    json_close_object(story->json);
 }
 
 void story_json_frame(const struct story *story, const struct extract_frame *frame)

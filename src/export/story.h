@@ -43,6 +43,8 @@ PRINTF(2, 3) void story_remark(const struct story *story, const char *format, ..
 // These keys are wick's own, and let it read the file back as it was.
 void story_json_measure(const struct story *story);
 void story_json_frame(const struct story *story, const struct extract_frame *frame);
+// The member "metadata", with the profile's facts, its notes and its count of lost samples.
+void story_json_metadata(const struct story *story);
 
 // Gives the chapter's stacks and all that they start from, outer ones first. `places`, which is by stack and
 // zero at first, then has each one's place in the list plus one; story_forget_stacks makes it zero again.

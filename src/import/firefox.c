@@ -106,6 +106,39 @@ static void read_units(struct firefox *file, struct firefox_part *part, struct j
             json_skip(json);
 }
 
+static void read_extra_entry(struct profile *texts, struct json_reader *json, struct stated_gaps *gaps)
+{
+    string_id label = 0, value = 0;
+    JSON_MEMBERS (key, json)
+        if (json_is(key, "label"))
+            label = take_text(texts, json);
+        else if (json_is(key, "value"))
+            value = take_text(texts, json);
+        else
+            json_skip(json);
+    if (json_is(token_of_text(texts, label), "note"))
+        stated_gaps_add_note(gaps, token_of_text(texts, value));
+    else if (json_is(token_of_text(texts, label), "lost samples"))
+        stated_gaps_set_lost(gaps, token_of_text(texts, value));
+}
+
+// A section of "Profile Info". Only wick's own counts.
+static void read_extra_section(struct firefox *file, struct json_reader *json)
+{
+    CLEANUP(stated_gaps_free) struct stated_gaps gaps = {0};
+    bool is_own = false;
+    JSON_MEMBERS (key, json)
+        if (json_is(key, "label"))
+            is_own = json_is(json_take(json), "wick");
+        else if (json_is(key, "entries"))
+            JSON_ITEMS (json)
+                read_extra_entry(file->run.texts, json, &gaps);
+        else
+            json_skip(json);
+    if (is_own)
+        stated_gaps_apply(&gaps, file->run.profile);
+}
+
 static void read_meta(struct firefox *file, struct firefox_part *part, struct json_reader *json)
 {
     JSON_MEMBERS (key, json) {
@@ -126,6 +159,9 @@ static void read_meta(struct firefox *file, struct firefox_part *part, struct js
         else if (json_is(key, "markerSchema"))
             JSON_ITEMS (json)
                 read_marker_schema(file, json);
+        else if (json_is(key, "extra"))
+            JSON_ITEMS (json)
+                read_extra_section(file, json);
         else
             json_skip(json);
     }

@@ -1,6 +1,7 @@
 #include "import/json_import.h"
 
 #include "import/json_dialect.h"
+#include "import/json_values.h"
 #include "import/marked_stacks.h"
 #include "import/unpack.h"
 #include "profile/builder.h"
@@ -17,6 +18,7 @@ struct document {
     struct json_reader *json;
     struct error *refusal; // which ended the text early
     void *states[COUNT_OF(dialects)];
+    struct stated_gaps gaps;
 };
 
 // The banner is blanked and not skipped, so that errors give the file's own lines and offsets.
@@ -42,12 +44,27 @@ static bool offer(struct document *document, struct json_token key, bool is_shar
     return false;
 }
 
+// As wick writes it in Chrome's and speedscope's files.
+static void read_metadata(struct json_reader *json, struct stated_gaps *gaps)
+{
+    JSON_MEMBERS (key, json)
+        if (json_is(key, "notes"))
+            JSON_ITEMS (json)
+                stated_gaps_add_note(gaps, json_take(json));
+        else if (json_is(key, "lostSamples"))
+            stated_gaps_set_lost(gaps, json_take(json));
+        else
+            json_skip(json);
+}
+
 // Firefox's and Chrome's developer tools, and Node's inspector, wrap a profile in "profile" and "result".
 static void read_members(struct document *document, bool is_shared)
 {
     JSON_MEMBERS (key, document->json)
         if (json_is(key, "shared") || json_is(key, "profile") || json_is(key, "result"))
             read_members(document, json_is(key, "shared"));
+        else if (json_is(key, "metadata"))
+            read_metadata(document->json, &document->gaps);
         else if (!offer(document, key, is_shared))
             json_skip(document->json);
 }
@@ -68,6 +85,7 @@ static void document_free(struct document *document)
 {
     json_reader_destroy(document->json);
     error_free(document->refusal);
+    stated_gaps_free(&document->gaps);
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
         dialects[i]->destroy(document->states[i]);
 }
@@ -96,6 +114,7 @@ struct error *json_import_read(struct input *input, const struct import_options 
     if (found == COUNT_OF(dialects))
         return unknown_dialect(json_has_stopped(json));
     TRY(dialects[found]->finish(document.states[found], options, out));
+    stated_gaps_apply(&document.gaps, *out);
     if (json_has_stopped(json) && !input->is_cut)
         profile_add_note(
             *out,

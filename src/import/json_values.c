@@ -2,6 +2,7 @@
 
 #include "import/folded_syntax.h"
 #include "import/printed_frames.h"
+#include "import/slices.h"
 #include "json/answer.h"
 
 #include <math.h>
@@ -173,4 +174,39 @@ uint16_t add_stated_measure(struct profile *profile, const struct stated_measure
     if (profile->measures.items[id].period != period)
         profile->measures.items[id].period = 0;
     return id;
+}
+
+enum { MOST_NOTES = 1000, LONGEST_NOTE = 16 * KIB };
+
+void stated_gaps_add_note(struct stated_gaps *gaps, struct json_token note)
+{
+    if (note.kind != JSON_TEXT || !note.size)
+        return;
+    if (gaps->notes.count == MOST_NOTES)
+        gaps->has_more_notes = true;
+    else
+        VECTOR_PUSH(&gaps->notes, text_format("%.*s%s", (int)MIN(note.size, LONGEST_NOTE), note.text,
+                                              note.size > LONGEST_NOTE ? "…" : ""));
+}
+
+void stated_gaps_set_lost(struct stated_gaps *gaps, struct json_token count)
+{
+    uint64_t lost;
+    if (slice_number((struct bytes){(const uint8_t *)count.text, count.size}, 10, &lost))
+        gaps->lost = lost;
+}
+
+void stated_gaps_apply(const struct stated_gaps *gaps, struct profile *profile)
+{
+    size_t added = 0;
+    for (; added < gaps->notes.count && profile->notes.count < MOST_NOTES; added++)
+        profile_add_note(profile, "%s", gaps->notes.items[added]);
+    if (gaps->has_more_notes || added < gaps->notes.count)
+        profile_add_note(profile, "The file has more notes than these.");
+    profile->lost = MAX(profile->lost, gaps->lost);
+}
+
+void stated_gaps_free(struct stated_gaps *gaps)
+{
+    VECTOR_FREE_ALL(&gaps->notes);
 }

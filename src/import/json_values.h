@@ -108,3 +108,15 @@ struct stated_measure {
 void notice_stated_measure(struct stated_measure *stated, struct profile *profile, struct json_reader *json,
                            struct json_token key);
 uint16_t add_stated_measure(struct profile *profile, const struct stated_measure *stated);
+
+// What wick says that a profile lacks, in a file that it writes. Zero is nothing.
+struct stated_gaps {
+    VECTOR(char *) notes;
+    bool has_more_notes;
+    uint64_t lost;
+};
+
+void stated_gaps_add_note(struct stated_gaps *gaps, struct json_token note);
+void stated_gaps_set_lost(struct stated_gaps *gaps, struct json_token count);
+void stated_gaps_apply(const struct stated_gaps *gaps, struct profile *profile);
+void stated_gaps_free(struct stated_gaps *gaps);

@@ -7,6 +7,7 @@
 #include "import/pprof_fields.h"
 #include "import/printed_frames.h"
 #include "import/sample_labels.h"
+#include "import/slices.h"
 #include "import/sum_columns.h"
 #include "import/unpack.h"
 #include "profile/builder.h"
@@ -441,8 +442,12 @@ static void describe(struct reader *reader)
     CLEANUP(buffer_free) byte_buffer comments = {0};
     for (size_t i = 0; i < MIN(reader->comments.count, MOST_COMMENTS); i++) {
         const char *comment = text_at(reader, reader->comments.items[i]);
+        uint64_t lost;
         if (strncmp(comment, PPROF_NOTE_PREFIX, strlen(PPROF_NOTE_PREFIX)) == 0)
             profile_add_note(profile, "%s", comment + strlen(PPROF_NOTE_PREFIX));
+        else if (strncmp(comment, PPROF_LOST_PREFIX, strlen(PPROF_LOST_PREFIX)) == 0 &&
+                 slice_number(slice_of(comment + strlen(PPROF_LOST_PREFIX)), 10, &lost))
+            profile->lost += lost; // pprof joins the comments of the files that it merges
         else
             buffer_format(&comments, "%s%.1000s", comments.count ? "; " : "", comment);
     }

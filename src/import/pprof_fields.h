@@ -56,3 +56,5 @@ enum {
 #define PPROF_MARKER_MAPPING "[wick]"
 // A comment that starts like this is one of the profile's notes.
 #define PPROF_NOTE_PREFIX "Note: "
+// One that starts like this goes on with the count of lost samples.
+#define PPROF_LOST_PREFIX "Lost samples: "

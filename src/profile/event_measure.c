@@ -105,6 +105,11 @@ bool profile_is_from_providers(const struct profile *profile)
     return profile_is_from_etw(profile) || (recorder && strcmp(recorder, EVENTPIPE_RECORDER) == 0);
 }
 
+uint64_t profile_lost_samples(const struct profile *profile)
+{
+    return profile_is_from_providers(profile) ? 0 : profile->lost;
+}
+
 void profile_set_count(struct profile *profile, const char *key, uint64_t count)
 {
     AUTO_FREE char *number = text_format("%llu", (unsigned long long)count);

@@ -17,6 +17,8 @@ bool profile_is_from_etw(const struct profile *profile);
 #define EVENTPIPE_RECORDER "eventpipe"
 // Whether it is from ETW or from a .nettrace file, of which the same holds.
 bool profile_is_from_providers(const struct profile *profile);
+// Its `lost` if that counts samples, and else 0.
+uint64_t profile_lost_samples(const struct profile *profile);
 // Sets a fact that counts something in such a source, unless the count is 0.
 void profile_set_count(struct profile *profile, const char *key, uint64_t count);
 

@@ -36,6 +36,17 @@ class RoundTrip(harness.TestCase):
             options = [word for group in groups for word in rng.choice(group)]
             self.check(source, *options, measure=rng.choice(["cpu", "cpu", "samples", "faults"]))
 
+    def test_what_a_profile_lacks_comes_back_once(self):
+        notes, samples = ["It is cut short.", 'A "second" note: 100%s.'], [p.Sample(p.calls("main"))]
+        for recorder, lost in ("perf", 7), ("etw", 0):  # what ETW counts as lost is not samples
+            source = p.write_profile(self.folder / "in.wick", samples, {"recorder": recorder}, notes, lost=7)
+            for name in FORMATS + ["pprof"]:
+                with self.subTest(name, recorder=recorder):
+                    self.wick("export", source, "--format", name, "-o", "once")
+                    self.wick("export", "once", "--format", name, "-o", "twice")
+                    report = self.wick_json("report", "twice")
+                    self.assertEqual((report["notes"], report["lost"]), (notes, lost))
+
     def test_other_measures(self):
         waiting.write(self.folder / "waits.wick", waiting.SPANS + waiting.IDLE)
         self.check("waits.wick", measure="wait")
