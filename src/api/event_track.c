@@ -65,13 +65,9 @@ static void write_threads(struct json *json, const struct event_list *list, stru
     const struct profile *profile = list->profile;
     AUTO_FREE uint32_t *places = NEW_ARRAY(uint32_t, profile->threads.count); // among `tids`, plus one
     for (thread_id id = 1; id < profile->threads.count; id++)
-        for (uint32_t place = 0; place < tids->count; place++) {
-            const struct thread *thread = &profile->threads.items[id];
-            struct track wanted = tids->items[place];
-            if (thread->tid == wanted.id &&
-                (!wanted.has_pid || profile->processes.items[thread->process].pid == wanted.pid))
+        for (uint32_t place = 0; place < tids->count; place++)
+            if (track_has_thread(tids->items[place], profile, id))
                 places[id] = place + 1;
-        }
     AUTO_FREE bool *has_events = NEW_ARRAY(bool, (tids->count + 1) * tiles.bucket_count);
     struct event_rows rows = event_list_slice(list, tiles_time(tiles));
     for (size_t row = 0; row < rows.count; row++) {

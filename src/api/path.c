@@ -8,13 +8,18 @@ enum { MOST_LINKS = 2000 };
 // Steps of one thread that are less than a pixel apart.
 struct leg {
     struct time_range time;
-    uint32_t tid;
+    thread_id thread;
 };
 
 struct link {
     int64_t time;
-    uint32_t from, to;
+    thread_id from, to;
 };
+
+static uint32_t pid_of(const struct profile *profile, thread_id thread)
+{
+    return profile->processes.items[profile->threads.items[thread].process].pid;
+}
 
 static void write_path(struct request *request, const struct critical_path *path, struct time_range window,
                        int64_t pixel)
@@ -26,29 +31,31 @@ static void write_path(struct request *request, const struct critical_path *path
     VECTOR_EACH (step, &path->steps) {
         if (!range_length(range_clip(step->time, window)))
             continue;
-        uint32_t tid = profile->threads.items[step->thread].tid;
         struct leg *last = last_leg[step->thread] ? &legs.items[last_leg[step->thread] - 1] : NULL;
         if (last && step->time.start >= last->time.start && step->time.start - last->time.end <= pixel) {
             last->time.end = MAX(last->time.end, step->time.end);
         } else {
-            VECTOR_PUSH(&legs, {step->time, tid});
+            VECTOR_PUSH(&legs, {step->time, step->thread});
             last_leg[step->thread] = (uint32_t)legs.count;
         }
         bool is_apart = !links.count || step->time.end - VECTOR_LAST(&links).time > 2 * pixel;
         if (step->link != LINK_NONE && step != &VECTOR_LAST(&path->steps) && is_apart &&
             links.count < MOST_LINKS)
-            VECTOR_PUSH(&links, {step->time.end, tid, profile->threads.items[step[1].thread].tid});
+            VECTOR_PUSH(&links, {step->time.end, step->thread, step[1].thread});
     }
     struct json *json = request->json;
     json_open_object(json, "legs");
-    JSON_COLUMN(json, "tid", json_number, leg, &legs, leg->tid);
+    JSON_COLUMN(json, "tid", json_number, leg, &legs, profile->threads.items[leg->thread].tid);
+    JSON_COLUMN(json, "pid", json_number, leg, &legs, pid_of(profile, leg->thread));
     JSON_COLUMN(json, "start", json_number, leg, &legs, (double)leg->time.start);
     JSON_COLUMN(json, "end", json_number, leg, &legs, (double)leg->time.end);
     json_close_object(json);
     json_open_object(json, "links");
     JSON_COLUMN(json, "time", json_number, link, &links, (double)link->time);
-    JSON_COLUMN(json, "from", json_number, link, &links, link->from);
-    JSON_COLUMN(json, "to", json_number, link, &links, link->to);
+    JSON_COLUMN(json, "from", json_number, link, &links, profile->threads.items[link->from].tid);
+    JSON_COLUMN(json, "from_pid", json_number, link, &links, pid_of(profile, link->from));
+    JSON_COLUMN(json, "to", json_number, link, &links, profile->threads.items[link->to].tid);
+    JSON_COLUMN(json, "to_pid", json_number, link, &links, pid_of(profile, link->to));
     json_close_object(json);
     VECTOR_FREE(&legs);
     VECTOR_FREE(&links);

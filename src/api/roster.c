@@ -187,6 +187,8 @@ void roster_update(struct roster *roster, const struct query *query, const struc
         cpu_weights[class->like.cpu] += class->is_span ? 0 : class_weights[id];
     }
     choose_tracks(query->profile, threads);
+    for (thread_id id = 0; id < query->profile->threads.count; id++)
+        VECTOR_PUSH(&roster->thread_tracks, threads[id].track);
     list_living(query, threads);
     list_followers(roster, query->profile, threads);
     list_tasks(roster, query->profile, threads);
@@ -201,6 +203,7 @@ void roster_free(struct roster *roster)
     VECTOR_FREE(&roster->threads);
     VECTOR_FREE(&roster->cpus);
     VECTOR_FREE(&roster->grouped);
+    VECTOR_FREE(&roster->thread_tracks);
     VECTOR_FREE(&roster->extras);
     VECTOR_FREE(&roster->followers);
     roster->measure = NULL;

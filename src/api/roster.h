@@ -32,6 +32,7 @@ struct roster {
     runner_vector processes, threads; // heaviest first
     runner_vector cpus;               // by number
     u32_vector grouped;               // places in `threads`
+    track_vector thread_tracks;       // by the profile's threads
     extra_track_vector extras;
     VECTOR(struct follower) followers; // by leader
 };

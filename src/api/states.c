@@ -77,15 +77,17 @@ static void write_labels(struct request *request, thread_id thread, const struct
     }
 }
 
-static void write_thread(struct request *request, uint32_t tid, const struct tiles *tiles)
+static void write_thread(struct request *request, struct track track, const struct tiles *tiles)
 {
     const struct lives *lives = query_lives(request->query);
     AUTO_FREE struct bucket_shades *buckets = NEW_ARRAY(struct bucket_shades, tiles->bucket_count);
     json_open_object(request->json, NULL);
-    json_number(request->json, "tid", tid);
+    json_number(request->json, "tid", track.id);
+    if (track.has_pid)
+        json_number(request->json, "pid", track.pid);
     json_open_array(request->json, "labels");
     for (thread_id id = 1; id < request->query->profile->threads.count; id++)
-        if (request->query->profile->threads.items[id].tid == tid && lives->of[id].count) {
+        if (track_has_thread(track, request->query->profile, id) && lives->of[id].count) {
             add_life(lives, id, tiles, buckets);
             write_labels(request, id, tiles);
         }
@@ -103,7 +105,6 @@ void answer_states(struct request *request)
         return;
     json_open_array(request->json, "threads");
     for (const char **text = threads; *text && request_goes_on(request); text++)
-        write_thread(request, (uint32_t)request_parse_integer(request, "thread", *text, 0, UINT32_MAX),
-                     &tiles);
+        write_thread(request, request_parse_thread(request, "thread", *text), &tiles);
     json_close_array(request->json);
 }

@@ -20,7 +20,7 @@ struct lister {
     bool is_folded;
     track_vector toggled, hidden; // sorted
     size_t count;
-    int64_t wanted; // the tid to reveal, or -1
+    struct track wanted; // the thread to reveal, or TRACK_ALL
     double revealed;
 };
 
@@ -52,6 +52,13 @@ static bool is_hidden(const struct lister *lister, const struct runner *runner)
 {
     return is_among(&lister->hidden, runner->track) ||
            (runner->process && is_among(&lister->hidden, row_code(TRACK_PROCESS, runner->pid)));
+}
+
+static bool is_wanted(const struct lister *lister, const struct runner *runner)
+{
+    struct track wanted = lister->wanted;
+    return wanted.kind == TRACK_THREAD && runner->track.kind == TRACK_THREAD &&
+           runner->track.id == wanted.id && (!wanted.has_pid || runner->pid == wanted.pid);
 }
 
 static bool passes_filter(const struct lister *lister, const struct runner *runner)
@@ -113,7 +120,7 @@ static void add_row(struct lister *lister, const struct runner *runner, bool fol
     struct track track = runner->track;
     const struct runner *thread =
         track.kind == TRACK_PROCESS && runner->thread_count == 1 ? thread_of(lister, runner, 0) : runner;
-    if (thread->track.kind == TRACK_THREAD && thread->track.id == lister->wanted)
+    if (is_wanted(lister, thread))
         lister->revealed = (double)lister->count;
     if (!takes_row(lister))
         return;
@@ -184,7 +191,7 @@ static bool *find_idle(const struct lister *lister, const struct runner *process
     double least = thread_of(lister, process, 0)->weight * idle_share;
     for (uint32_t i = 1, notable = 0; i < process->thread_count && !lister->filter; i++) {
         const struct runner *thread = thread_of(lister, process, i);
-        is_idle[i] = thread->track.id != lister->wanted && (thread->weight < least || least <= 0) &&
+        is_idle[i] = !is_wanted(lister, thread) && (thread->weight < least || least <= 0) &&
                      !has_followers(lister, thread) && !is_hidden(lister, thread) &&
                      !(thread->is_notable && notable++ < MOST_NOTABLE);
         idle->weight += is_idle[i] ? thread->weight : 0;
@@ -225,7 +232,7 @@ static void add_process(struct lister *lister, const struct runner *process)
         process->thread_count > 1 || has_followers(lister, process) || (only && has_followers(lister, only));
     bool is_open = folds && lister->is_folded == is_among(&lister->toggled, process->track);
     for (uint32_t i = 0; i < process->thread_count && !only; i++)
-        is_open |= thread_of(lister, process, i)->track.id == lister->wanted;
+        is_open |= is_wanted(lister, thread_of(lister, process, i));
     add_row(lister, process, folds, is_open);
     if (!is_open)
         return;
@@ -261,12 +268,13 @@ static void add_path(struct lister *lister, const struct critical_path *path)
     VECTOR_EACH (step, &path->steps) {
         const struct thread *thread = &profile->threads.items[step->thread];
         const struct process *process = &profile->processes.items[thread->process];
-        uint32_t place = 0;
-        INDEX_PROBE (slot, &known, hash_u64(thread->tid))
-            place = threads.items[slot->id - 1].track.id == thread->tid ? slot->id : place;
+        struct track track = lister->roster->thread_tracks.items[step->thread];
+        uint32_t place = 0, hash = hash_pair(track.id, track.pid);
+        INDEX_PROBE (slot, &known, hash)
+            place = track_compare(&threads.items[slot->id - 1].track, &track) ? place : slot->id;
         if (!place) {
-            VECTOR_PUSH(&threads, {{TRACK_THREAD, .id = thread->tid}, .pid = process->pid});
-            index_add(&known, hash_u64(thread->tid), place = (uint32_t)threads.count);
+            VECTOR_PUSH(&threads, {track, .pid = process->pid});
+            index_add(&known, hash, place = (uint32_t)threads.count);
         }
         struct runner *runner = &threads.items[place - 1];
         runner->name = name_or_unknown(profile, thread->name); // the latest, after any exec
@@ -306,7 +314,9 @@ void answer_tracks(struct request *request)
 {
     struct lister lister = {request, &request->session->roster, .page = request_page(request)};
     lister.filter = request_text(request, "filter");
-    lister.wanted = request_integer(request, "reveal", 0, UINT32_MAX, -1);
+    const char *wanted = request_text(request, "reveal");
+    if (wanted)
+        lister.wanted = request_parse_thread(request, "reveal", wanted);
     lister.revealed = NAN;
     lister.is_folded = request_flag(request, "folded", false);
     enum grouping grouping =

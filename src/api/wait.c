@@ -29,6 +29,7 @@ static void write_thread(struct json *json, const struct profile *profile, threa
 {
     const struct thread *thread = &profile->threads.items[id];
     json_number(json, "tid", thread->tid ? (double)thread->tid : NAN);
+    json_number(json, "pid", thread->process ? (double)profile->processes.items[thread->process].pid : NAN);
     json_short_text(json, "name", name ? name : name_or_unknown(profile, thread->name));
 }
 
@@ -68,13 +69,16 @@ static void write_wait(struct frames *frames, const struct span *span)
 
 void answer_wait(struct request *request)
 {
-    uint32_t tid = (uint32_t)request_integer(request, "thread", 0, UINT32_MAX, REQUIRED);
+    const char *text = request_text(request, "thread");
+    if (!text)
+        request_check(request, "thread", error_new(ERROR_USAGE, "it is missing"));
+    struct track thread = request_parse_thread(request, "thread", text ? text : "0");
     int64_t time = request_integer(request, "time", 0, INT64_MAX / 2, REQUIRED);
     int64_t slack = request_integer(request, "slack", 0, INT64_MAX / 4, 0);
     enum step step = (enum step)request_choice(request, "step", CHOICES("none", "back", "forward"));
     if (!request_read_selection(request))
         return;
-    const struct span *span = wait_near(request->query, tid, time, slack);
+    const struct span *span = wait_near(request->query, thread, time, slack);
     if (span && step != STEP_NONE)
         span = (step == STEP_BACK ? wait_before_wake : wait_ended_next)(request->query, span);
     struct frames frames = frames_start(request, NULL);

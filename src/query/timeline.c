@@ -64,6 +64,13 @@ int track_compare(const void *left, const void *right)
                                       : ORDER(a->pid, b->pid);
 }
 
+bool track_has_thread(struct track track, const struct profile *profile, thread_id id)
+{
+    const struct thread *thread = &profile->threads.items[id];
+    return thread->tid == track.id &&
+           (!track.has_pid || profile->processes.items[thread->process].pid == track.pid);
+}
+
 static bool join_track(const struct timeline_plan *plan, const struct index *known, struct track track,
                        struct lane *lane)
 {

@@ -44,6 +44,8 @@ typedef VECTOR(struct track) track_vector;
 
 // For sorting and searching.
 int track_compare(const void *left, const void *right);
+// For the track of a thread.
+bool track_has_thread(struct track track, const struct profile *profile, thread_id id);
 
 struct timeline_plan {
     const struct filter *filter; // its measure holds for all tracks, and its threads and CPUs for TRACK_ALL

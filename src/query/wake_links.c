@@ -20,14 +20,14 @@ static const struct span *with_its_wait(const struct query *query, thread_id thr
     return before->state == STATE_BLOCKED && before->end == span->start ? before : span;
 }
 
-const struct span *wait_near(const struct query *query, uint32_t tid, int64_t time, int64_t slack)
+const struct span *wait_near(const struct query *query, struct track track, int64_t time, int64_t slack)
 {
     const struct lives *lives = query_lives(query);
     struct time_range window = {time - slack, time + slack + 1};
     const struct span *best = NULL;
     int64_t best_length = 0;
     for (thread_id thread = 1; thread < query->profile->threads.count; thread++) {
-        if (query->profile->threads.items[thread].tid != tid)
+        if (!track_has_thread(track, query->profile, thread))
             continue;
         size_t place = lives_find(lives, thread, window.start);
         for (size_t end = MIN(place + MOST_LOOKED_AT, lives->of[thread].count); place < end; place++) {

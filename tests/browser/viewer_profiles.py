@@ -92,6 +92,7 @@ WRITERS = {
     "events": lambda: events.write_events(folder / "events.wick"),
     "waits": lambda: waiting.write(folder / "waits.wick", waiting.SPANS + waiting.IDLE),
     "deadlock": lambda: waiting.write(folder / "deadlock.wick", waiting.DEADLOCK, waiting.SAMPLES[:1]),
+    "reused": lambda: waiting.write(folder / "reused.wick", waiting.REUSED, []),
     "empty": lambda: write_profile(folder / "empty.wick", []),
 }
 for name in sys.argv[2:]:

@@ -17,7 +17,7 @@ import {
   writeProfiles,
 } from "./viewer_harness.mjs";
 
-writeProfiles("waits", "deadlock");
+writeProfiles("waits", "deadlock", "reused");
 
 const trackOf = (page, tid) =>
   page.locator(".tracks [role=row]", { has: page.locator(`.thread-label .id:text-is("${tid}")`) });
@@ -97,4 +97,18 @@ describe("waits", () => {
     await page.locator(".trust.warns", { hasText: "deadlock" }).click();
     await shows(page, ".remarks", /Deadlock: app \(10\).*ledger.*holder \(11\).*accounts/);
   });
+});
+
+test("threads of two processes with one tid have their own bands and waits", async (t) => {
+  const page = await open(t, await serve(["reused.wick"]), "#v=1&group=thread&timelineHeight=200");
+  await settled(page);
+  const bandOf = (name) => page.locator(".tracks [role=row]", { hasText: name }).locator(".states canvas");
+  const painted = (canvas) =>
+    [0.2, 0.8].map((x) => canvas.getContext("2d").getImageData(canvas.width * x, canvas.height - 3, 1, 1).data[3] > 0);
+  assert.deepEqual(await bandOf("early").evaluate(painted), [true, false]);
+  assert.deepEqual(await bandOf("late").evaluate(painted), [false, true]);
+  const { x, y, width, height } = await bandOf("late").boundingBox();
+  await page.mouse.click(x + 0.8 * width, y + height - 3);
+  await shows(page, ".details h2", "Blocked: network or pipe");
+  assert.ok(Math.abs((await page.locator(".wakes .selected rect").boundingBox()).y - y) < height / 2);
 });

@@ -88,4 +88,5 @@ test("zones lead from the timeline and from their histogram to one occurrence", 
   await press(narrowed, "Enter");
   await addressHas(narrowed, /tid=10/);
   assert.doesNotMatch(narrowed.url(), /threadName/);
+  assert.match(narrowed.url(), /pid=10/); // another process may have that tid
 });

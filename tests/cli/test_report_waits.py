@@ -339,6 +339,20 @@ class Requests(WaitCase):
                 self.assertEqual(shares, [time and max(1, int(100 * time / bucket + 0.5)) for time in times])
             self.assertEqual(len(shown), 256)
 
+    def test_threads_of_two_processes_with_one_tid_stay_apart(self):
+        ask = self.open(waiting.write(self.folder / "reused.wick", waiting.REUSED, []))
+        for pid, key in (20, "t7.20"), (30, "t7.30"):
+            self.assertEqual([row["key"] for row in ask("tracks", path=1, pid=pid, tid=7)["rows"]], [key])
+            tracks = ask("tracks", by="thread", reveal=key[1:])
+            self.assertEqual(tracks["rows"][tracks["revealed"]]["key"], key)
+        bands = ask("states", level=22, tile=0, thread=["7.20", "7.30", "7"])["threads"]
+        self.assertEqual(
+            [(band.get("pid"), [label["reason"] for label in band["labels"]]) for band in bands],
+            [(20, ["sleep"]), (30, ["network or pipe"]), (None, ["sleep", "network or pipe"])],
+        )
+        self.assertEqual(ask("wait", thread="7.20", time=200 * MS)["wait"]["pid"], 20)
+        self.assertIsNone(ask("wait", thread="7.30", time=200 * MS)["wait"])
+
     def test_a_wait_has_both_stacks_and_leads_to_its_waker(self):
         answer = self.ask("wait", thread=10, time=500 * MS)
         wait, names = answer["wait"], [frame["name"] for frame in answer["frames"]]
@@ -381,9 +395,11 @@ class Requests(WaitCase):
     def test_the_critical_path(self):
         selection = {"path": 1, "tid": 10, "start": 420 * MS, "end": 630 * MS}
         path = self.ask("path", from_=0, to=1000 * MS, width=1000, **selection)
-        legs = [(tid, start // MS, end // MS) for tid, start, end in zip(*path["legs"].values())]
+        legs = [(tid, start // MS, end // MS) for tid, _, start, end in zip(*path["legs"].values())]
         self.assertEqual(legs, [(11, 420, 620), (10, 620, 630)])
-        self.assertEqual(path["links"], {"time": [620 * MS], "from": [11], "to": [10]})
+        self.assertEqual(
+            path["links"], {"time": [620 * MS], "from": [11], "from_pid": [10], "to": [10], "to_pid": [10]}
+        )
         rows = self.ask("tracks", **selection)["rows"]
         self.assertEqual([(row["name"], row["weight"] / MS) for row in rows], [("holder", 200), ("app", 10)])
 

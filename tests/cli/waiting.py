@@ -49,6 +49,10 @@ DEADLOCK = [
         thread, (500, BLOCKED, "take", p.LOCK, {"lock": lock, "holder": holder, "flags": p.OPEN})
     )
 ]
+# A second process gets the first one's tid for a thread.
+REUSED = life(Thread("old", 20, "early", 7), (100, RUNNING), (300, BLOCKED, "nap", p.SLEEP)) + life(
+    Thread("new", 30, "late", 7), (100, RUNNING), (400, BLOCKED, "fetch", p.PIPE), start=500 * MS
+)
 
 
 def write(path, spans=SPANS, samples=SAMPLES, recorder="bpf"):

@@ -56,6 +56,9 @@ export type FunctionKey = string;
 export type ModuleKey = string;
 /** A path of calls. Those of a graph of callers (inverted, or `callers`) start with "i". */
 export type NodeKey = string;
+/** "TID", or "TID.PID" for that process's thread alone. */
+export type ThreadKey = string;
+
 /** "all", "p" and a pid, "t" and a tid, or "c" and a CPU's number. A tid that processes share ends in ".PID". */
 export type TrackKey = string;
 
@@ -207,8 +210,8 @@ export interface TracksRequest extends Page, Selection {
   hide?: TrackKey[];
   /** Keeps the rows with this in their name or id, in any case, and the processes of such threads. */
   filter?: string;
-  /** A tid: opens the way to this thread, and gives its row in `revealed`. */
-  reveal?: number;
+  /** Opens the way to this thread, and gives its row in `revealed`. */
+  reveal?: ThreadKey;
   /** Gives these rows alone, in this order: for pinned tracks. */
   track?: TrackKey[];
 }

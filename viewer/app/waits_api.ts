@@ -1,6 +1,6 @@
 // The requests about waits, and their answers. api.ts says how requests are written.
 
-import type { Answer, Frame, NodeKey, Page, Selection } from "./api";
+import type { Answer, Frame, NodeKey, Page, Selection, ThreadKey } from "./api";
 
 export interface WaitRequests {
   path: [PathRequest, Path];
@@ -36,12 +36,14 @@ export interface StatesRequest {
   level: number;
   tile: number;
   tiles: number;
-  /** Tids: at most 256, and threads times tiles at most 2,048. */
-  thread: number[];
+  /** At most 256, and threads times tiles at most 2,048. */
+  thread: ThreadKey[];
 }
 
 export interface ThreadStates {
   tid: number;
+  /** If the request gave one. */
+  pid?: number;
   /**
    * Six numbers for each run of buckets that look alike: how many they are, and the percentage of each in which the
    * thread was running, runnable, blocked on I/O, blocked otherwise, and in an unknown state.
@@ -60,7 +62,7 @@ export interface States extends Answer {
 
 /** The longest wait within `slack` of `time`, or else the thread's span at that time. */
 export interface WaitRequest {
-  thread: number;
+  thread: ThreadKey;
   time: number;
   slack?: number;
   /** Gives instead the last wait of its waker, or the next wait that its thread ended. */
@@ -70,6 +72,7 @@ export interface WaitRequest {
 export interface Party {
   /** Null for a timer or an interrupt. */
   tid: number | null;
+  pid: number | null;
   name: string;
 }
 
@@ -112,9 +115,9 @@ export interface PathRequest extends Selection {
 
 export interface Path extends Answer {
   /** Columns of equal length: the stretches that it spends in each thread. */
-  legs: { tid: number[]; start: number[]; end: number[] };
-  /** The same, for where it passes from one tid to another. */
-  links: { time: number[]; from: number[]; to: number[] };
+  legs: { tid: number[]; pid: number[]; start: number[]; end: number[] };
+  /** The same, for where it passes from one thread to another. */
+  links: { time: number[]; from: number[]; from_pid: number[]; to: number[]; to_pid: number[] };
 }
 
 export interface WaitsRequest extends Selection, Page {

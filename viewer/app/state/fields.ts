@@ -88,6 +88,7 @@ export const FIELDS = {
   node: text,
   // Or a wait.
   waitThread: number,
+  waitProcess: number,
   waitTime: number,
 
   // The views' own.

@@ -36,7 +36,7 @@ export const THREAD_LAYERS: UsePlots[] = [useStateBands, useEventMarks];
 export interface OverlayProps {
   axis: Axis;
   /** The top of a thread's row in pixels, or null if it is not among the rows that are known. */
-  topOf(this: void, tid: number): number | null;
+  topOf(this: void, tid: number, pid: number | null): number | null;
 }
 
 /** Drawn over a whole list of tracks, and scrolled with it. */

@@ -18,7 +18,7 @@ import { Icon } from "../ui/icons";
 import { dispatch, isTyping } from "../ui/keys";
 import { Message } from "../ui/pane";
 import { useViewport } from "../ui/viewport";
-import { wanted } from "../waits/choice";
+import { threadOfSelectedWait, wanted } from "../waits/choice";
 import { pathSelectionOf } from "../waits/path";
 import { Axis, within } from "./axis";
 import { TRACK_HEIGHT } from "./extensions";
@@ -137,7 +137,7 @@ export function Timeline({ duration }: { duration: number }): VNode {
   const folded = state.folded ?? startsFolded;
   const { toggle, hide, trackFilter: filter, group: by } = state;
   const measure = trackMeasureOf(state);
-  const reveal = state.waitThread ?? undefined;
+  const reveal = threadOfSelectedWait(state) ?? undefined;
   const scope = state.path ? pathSelectionOf(state) : { measure };
   const hasTracks = thread_count + cpu_count > 0;
   const listed = useQuery(

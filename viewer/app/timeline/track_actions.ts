@@ -8,6 +8,7 @@ import { act, adjust, state } from "../state/state";
 import type { MenuItem } from "../ui/floating";
 import { plural } from "../ui/format";
 import { showPath } from "../waits/path";
+import { pidOf } from "./threads";
 
 const MOST_PINNED = 32;
 
@@ -101,6 +102,7 @@ export function togglePin({ key }: Track): void {
 export function trackItems(track: Track, hasWaits: boolean): MenuItem[] {
   const { pin, hide } = state.value;
   const place = pin.indexOf(track.key);
+  const pid = track.kind === "process" || sharesTid(track) ? [pidOf(track) ?? 0] : [];
   if (track.kind === "idle") return [{ label: track.open ? "Fold" : "Unfold", run: () => fold(track) }];
   return [
     {
@@ -113,7 +115,7 @@ export function trackItems(track: Track, hasWaits: boolean): MenuItem[] {
       label: "Show its critical path",
       key: "k",
       disabled: track.tid === null || !hasWaits,
-      run: () => showPath(track.tid ?? 0),
+      run: () => showPath(track.tid ?? 0, { pid }),
     },
     { label: place < 0 ? "Pin to the top" : "Unpin", key: "p", run: () => togglePin(track) },
     { label: "Move up", key: "Alt+ArrowUp", disabled: place <= 0, run: () => pinAt(track.key, place - 1) },

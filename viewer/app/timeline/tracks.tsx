@@ -25,6 +25,7 @@ import {
   togglePin,
   trackItems,
 } from "./track_actions";
+import { pidOf } from "./threads";
 
 const SIGHT_STEP = 8; // rows
 const DRAGGED = "application/x-wick-track";
@@ -186,8 +187,8 @@ export function TrackList({ tracks, stale, axis, pinned, sight, onSight }: Props
         reveal={tracks.revealed === null || stale ? null : { row: tracks.revealed, reason: state.waitThread }}
         onSight={onSight}
         overlay={(topOfRow) => {
-          const topOf = (tid: number): number | null => {
-            const place = rows.findIndex((track) => track.tid === tid && !isExtra(track));
+          const topOf = (tid: number, pid: number | null): number | null => {
+            const place = rows.findIndex((row) => row.tid === tid && (pidOf(row) ?? pid) === pid && !isExtra(row));
             return place < 0 ? null : topOfRow(offset + place);
           };
           return OVERLAYS.map((Overlay, index) => <Overlay key={index} axis={axis} topOf={topOf} />);

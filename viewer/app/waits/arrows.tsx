@@ -11,10 +11,10 @@ import { hoveredWait, useSelectedWait } from "./choice";
 const HEAD = 4; // pixels
 
 function Marks({ wait, style, axis, topOf }: OverlayProps & { wait: Wait; style: string }): VNode | null {
-  const top = topOf(wait.tid);
+  const top = topOf(wait.tid, wait.pid);
   if (top === null) return null;
   const { left, width } = placeOf([wait.start, wait.end + wait.runnable], axis);
-  const wakerTop = wait.waker?.tid ? topOf(wait.waker.tid) : null;
+  const wakerTop = wait.waker?.tid ? topOf(wait.waker.tid, wait.waker.pid) : null;
   const x = axis.xOf(wait.state === "blocked" ? wait.end : wait.start);
   const way = Math.sign(top - (wakerTop ?? top));
   const [from, to] = [(wakerTop ?? 0) + TRACK_HEIGHT / 2, top + TRACK_HEIGHT / 2];

@@ -2,11 +2,12 @@
 
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Track } from "../api";
+import type { ThreadKey, Track } from "../api";
 import { useQuery } from "../data/query";
 import { useOverview } from "../data/session";
 import type { Axis } from "../timeline/axis";
 import type { Plots } from "../timeline/extensions";
+import { threadKey, threadOf } from "../timeline/threads";
 import { TILE, tilesOf, TRACK_HEIGHT } from "../timeline/tiles";
 import { Canvas } from "../ui/canvas";
 import { Facts } from "../ui/controls";
@@ -89,17 +90,18 @@ function waitsAt({ runs, start, bucket }: Band, time: number): boolean {
 }
 
 /** It takes the pointer on the band and wherever the thread only waited; elsewhere the samples have it. */
-function StateBand({ tid, band, axis }: { tid: number; band: Band | undefined; axis: Axis }): VNode {
+function StateBand({ thread, band, axis }: { thread: ThreadKey; band: Band | undefined; axis: Axis }): VNode {
   const [pointer, setPointer] = useState<(Point & { time: number }) | null>(null);
   const slack = Math.floor(axis.length / axis.width);
-  const { data, stale } = useQuery("wait", pointer && { thread: tid, time: pointer.time, slack });
+  const { data, stale } = useQuery("wait", pointer && { thread, time: pointer.time, slack });
   const [clicks, setClicks] = useState(false);
   useLayoutEffect(() => {
     if (!pointer || !data) return;
     describe(pointer, data);
     if (!clicks || stale) return;
     setClicks(false);
-    if (data.wait && data.wait.state !== "running") selectWait(tid, data.wait.start, data.wait.end);
+    const { wait } = data;
+    if (wait && wait.state !== "running") selectWait(wait.tid, wait.start, wait.end, wait.pid);
   }, [data, pointer, clicks]);
 
   const ref = useRef<HTMLDivElement>(null);
@@ -110,7 +112,8 @@ function StateBand({ tid, band, axis }: { tid: number; band: Band | undefined; a
     const leave = (): void => {
       setPointer(null);
       setClicks(false);
-      if (hoveredWait.value?.tid === tid) hoveredWait.value = null;
+      const hovered = hoveredWait.value;
+      if (hovered && threadKey(hovered.tid, hovered.pid) === thread) hoveredWait.value = null;
     };
     const move = (event: MouseEvent): boolean => {
       const { clientX, clientY } = event;
@@ -135,7 +138,7 @@ function StateBand({ tid, band, axis }: { tid: number; band: Band | undefined; a
       options,
     );
     return () => listening.abort();
-  }, [tid, band, axis.width, ...axis.span]);
+  }, [thread, band, axis.width, ...axis.span]);
 
   return (
     <div ref={ref} class="states" data-runs={band && band.runs.length / RUN}>
@@ -156,21 +159,26 @@ function StateBand({ tid, band, axis }: { tid: number; band: Band | undefined; a
 export function useStateBands(tracks: Track[], axis: Axis): Plots {
   const { has_waits } = useOverview();
   const tiling = tilesOf(axis, 1);
-  const thread = tracks.flatMap(({ tid }) => tid ?? []).slice(0, Math.min(MOST_KEPT, MOST_CELLS / tiling.tiles));
+  const most = Math.min(MOST_KEPT, MOST_CELLS / tiling.tiles);
+  const thread = tracks.flatMap((track) => threadOf(track) ?? []).slice(0, most);
   const query = useQuery("states", has_waits && thread.length > 0 && axis.width > 0 ? { ...tiling, thread } : null);
-  const kept = useRef({ bands: new Map<number, Band>(), from: query.data }).current;
+  const kept = useRef({ bands: new Map<ThreadKey, Band>(), from: query.data }).current;
   const { data } = query;
   if (data && data !== kept.from) {
     kept.from = data;
     const bucket = 2 ** data.level;
     for (const states of data.threads) {
-      kept.bands.delete(states.tid);
-      kept.bands.set(states.tid, { ...states, start: data.tile * TILE * bucket, bucket });
+      const key = threadKey(states.tid, states.pid);
+      kept.bands.delete(key);
+      kept.bands.set(key, { ...states, start: data.tile * TILE * bucket, bucket });
     }
-    for (const tid of kept.bands.keys()) if (kept.bands.size > MOST_KEPT) kept.bands.delete(tid);
+    for (const key of kept.bands.keys()) if (kept.bands.size > MOST_KEPT) kept.bands.delete(key);
   }
   return {
     ...query,
-    plot: ({ tid }) => has_waits && tid !== null && <StateBand tid={tid} band={kept.bands.get(tid)} axis={axis} />,
+    plot: (track) => {
+      const key = threadOf(track);
+      return has_waits && key !== null && <StateBand thread={key} band={kept.bands.get(key)} axis={axis} />;
+    },
   };
 }

@@ -1,13 +1,14 @@
 // The critical path: how it is chosen, and its highlight on the timeline.
 
 import type { VNode } from "preact";
-import type { Selection } from "../api";
+import type { Selection, ThreadKey } from "../api";
 import { useQuery } from "../data/query";
 import type { State } from "../state/fields";
 import { isOfWaits, NO_FILTER, selectionOf, tasksOf, withoutFilter } from "../state/selection";
 import { act, state, useAppState } from "../state/state";
 import type { OverlayProps } from "../timeline/extensions";
 import { placeOf } from "../timeline/range";
+import { threadKey } from "../timeline/threads";
 import { TRACK_HEIGHT } from "../timeline/tiles";
 
 const WIDEST = 8192; // pixels
@@ -41,18 +42,20 @@ export function PathHighlight({ axis, topOf }: OverlayProps): VNode | null {
     current.path && width > 0 ? { ...pathSelectionOf(current), from, to, width } : null,
   );
   if (!data) return null;
-  const tops = new Map<number, number | null>();
-  const topOfThread = (tid = 0): number | null => {
-    if (!tops.has(tid)) tops.set(tid, topOf(tid));
-    return tops.get(tid) ?? null;
+  const tops = new Map<ThreadKey, number | null>();
+  const topOfThread = (tid = 0, pid = 0): number | null => {
+    const key = threadKey(tid, pid);
+    if (!tops.has(key)) tops.set(key, topOf(tid, pid));
+    return tops.get(key) ?? null;
   };
   const { legs, links } = data;
   const boxes = legs.tid.map((tid, at) => {
-    const [top, place] = [topOfThread(tid), placeOf([legs.start[at] ?? 0, legs.end[at] ?? 0], axis)];
+    const [top, place] = [topOfThread(tid, legs.pid[at]), placeOf([legs.start[at] ?? 0, legs.end[at] ?? 0], axis)];
     return top === null ? "" : `M${place.left} ${top + 1}h${place.width}v${TRACK_HEIGHT - 2}h${-place.width}z`;
   });
   const lines = links.time.map((time, at) => {
-    const [one, other] = [topOfThread(links.from[at]), topOfThread(links.to[at])];
+    const one = topOfThread(links.from[at], links.from_pid[at]);
+    const other = topOfThread(links.to[at], links.to_pid[at]);
     if (one === null || other === null || one === other) return "";
     return `M${axis.xOf(time)} ${Math.min(one, other) + TRACK_HEIGHT - 1}V${Math.max(one, other) + 1}`;
   });

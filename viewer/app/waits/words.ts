@@ -12,7 +12,7 @@ export function titleOfWait({ state, reason }: Wait): string {
   return reason ? `${STATE_TITLES[state]}: ${reason}` : STATE_TITLES[state];
 }
 
-function nameOfParty({ name, tid }: Party): string {
+function nameOfParty({ name, tid }: Pick<Party, "name" | "tid">): string {
   return tid === null ? name : `${name} (${tid})`;
 }
 

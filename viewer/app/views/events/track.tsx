@@ -11,6 +11,7 @@ import { NO_TARGET } from "../../state/selection";
 import { act, state as current, useAppState } from "../../state/state";
 import type { Axis } from "../../timeline/axis";
 import type { Plots } from "../../timeline/extensions";
+import { threadKey, threadOf } from "../../timeline/threads";
 import { TILE, tilesOf } from "../../timeline/tiles";
 import { Canvas } from "../../ui/canvas";
 import { Facts } from "../../ui/controls";
@@ -163,20 +164,12 @@ export function useEventCounts(tracks: Track[], axis: Axis): Plots {
   return { ...progressOf(query), plot: () => query.data && <Counts data={query.data} axis={axis} /> };
 }
 
-function pidOf(track: Track): number | null {
-  return track.kind === "process" ? track.id : track.pid;
-}
-
-function threadKey(tid: number, pid: number | null): string {
-  return pid === null ? `${tid}` : `${tid}.${pid}`;
-}
-
 export function useEventMarks(tracks: Track[], axis: Axis): Plots {
-  const tids = tracks.flatMap((track) => (track.tid === null ? [] : threadKey(track.tid, pidOf(track)))).slice(0, MOST_THREADS);
+  const tids = tracks.flatMap((track) => threadOf(track) ?? []).slice(0, MOST_THREADS);
   const query = useEventTrack(axis, tids.length > 0, tids);
   const { data } = query;
   const plot = (track: Track): VNode | null => {
-    const own = data?.threads?.find(({ tid, pid }) => tid === track.tid && (pid ?? null) === pidOf(track));
+    const own = data?.threads?.find(({ tid, pid }) => threadKey(tid, pid) === threadOf(track));
     if (!data || !own?.buckets.length) return null;
     const draw = (context: CanvasRenderingContext2D, palette: Palette): void => {
       const buckets = new Buckets(data, axis);

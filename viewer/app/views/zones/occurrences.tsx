@@ -39,8 +39,8 @@ function show(row: Row, runEnd: number): void {
 
 function lookInside({ start, end, tid, pid, on_thread }: Row): void {
   const process = pid !== null ? { pid: [pid], processName: [] } : {};
-  const where = on_thread && tid !== null ? { tid: [tid], threadName: [] } : process;
-  act({ range: [start, Math.max(end, start + 1)], chartWindow: null, view: "flame", ...where });
+  const thread = on_thread && tid !== null ? { tid: [tid], threadName: [] } : {};
+  act({ range: [start, Math.max(end, start + 1)], chartWindow: null, view: "flame", ...process, ...thread });
 }
 
 export function Occurrences({
