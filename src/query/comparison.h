@@ -22,6 +22,8 @@ struct compared {
     size_t time_count;
     size_t rivals;    // of AFTER, as in pairs.h
     double loop_time; // that was taken off each of a function's times; or 0
+    // A benchmark without a profile, in a file whose samples are those of others.
+    bool is_unprofiled;
 };
 
 // Zero is the default.

@@ -30,6 +30,17 @@ static bool follows_iterations(const struct selection *selection)
                   actual) == 0;
 }
 
+// For a benchmark without one whole `actual` iteration in the profile. It may still have other parts there.
+static void look_for_profile(struct compared *side, const char *name)
+{
+    text_vector names = phase_benchmark_names(side->query);
+    VECTOR_EACH (other, &names)
+        if (strcmp(*other, name) == 0)
+            side->selection.benchmark = name;
+    side->is_unprofiled = names.count && !side->selection.benchmark;
+    VECTOR_FREE(&names);
+}
+
 static struct compared side_of(struct side_pairs *pairs, const struct compared *file,
                                const struct benchmark *benchmark)
 {
@@ -51,6 +62,8 @@ static struct compared side_of(struct side_pairs *pairs, const struct compared *
         side.time_count = benchmark_times(benchmark)->count;
     }
     selection->benchmark = is_profiled ? benchmark->name : NULL;
+    if (!is_profiled && benchmark->name)
+        look_for_profile(&side, benchmark->name);
     if (is_profiled && follows_iterations(selection)) {
         side.iterations = benchmark->profiled.items;
         side.iteration_count = benchmark->profiled.count;

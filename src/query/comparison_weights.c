@@ -41,6 +41,9 @@ static struct error *select_side(struct comparison *comparison, enum diff_side s
         *answer = query_select_nothing(own->query, &own->selection);
         return NULL;
     }
+    if (own->is_unprofiled)
+        return error_hint(error_new(ERROR_UNSUPPORTED, "it has times but no profile"),
+                          "compare it with another benchmark's times, without filters or --measure");
     leave_out_other_tasks(&own->selection.processes, profile, other, true);
     leave_out_other_tasks(&own->selection.threads, profile, other, false);
     struct error *error = query_select(own->query, &own->selection, answer);

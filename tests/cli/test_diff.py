@@ -243,6 +243,14 @@ class Benchmarks(DiffCase):
         slower = self.check(old, self.benchmark("slower.wick", 5, work=40), status=1)
         self.assertEqual(slower["fail_over"]["culprits"], ["work"])
 
+    def test_a_benchmark_without_a_profile_does_not_get_the_samples_of_another(self):
+        zones = [Zone(name, 0, 20 * MS, track=IN_RECORDING) for name in ("benchmark a", "actual")]
+        samples = [Sample(calls("main work"), time=i * MS + 1) for i in range(20)]
+        readings = [(name, 20 * MS) for name in "ab" * 5]
+        path = write_zones(self.folder / "both.wick", zones, samples, readings=readings)
+        self.assertIn("no function can be named", str(self.wick_json("diff", path)["notes"]))
+        self.assertIn("b: it has times but no", self.wick("diff", path, "--focus", "work", status=1).stderr)
+
     def test_a_longer_sleep_is_a_regression_but_a_busier_machine_is_not(self):
         old = self.benchmark("old.wick", 10)
         sleepy = self.check(old, self.benchmark("sleepy.wick", 10, sleep=30), status=1)

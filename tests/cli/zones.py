@@ -35,8 +35,8 @@ def _add_zone(rows, zone, outermost, times):
         rows.add("zone", zone.end, END, *rest)
 
 
-def write_zones(path, zones, samples=(), spans=(), frames=(), values=()):
-    """`values` are the times and numbers of a plot named "load"."""
+def write_zones(path, zones, samples=(), spans=(), frames=(), values=(), readings=()):
+    """`values` are the times and numbers of a plot named "load"; `readings`, benchmarks and times."""
 
     def more(rows):
         times = [0]
@@ -47,6 +47,8 @@ def write_zones(path, zones, samples=(), spans=(), frames=(), values=()):
             rows.add("frame mark", time, rows.thread(MAIN), name="frame")
         for time, number in values:
             rows.add("value", time, number, name="load")
+        for benchmark, time in readings:
+            rows.add("reading", time, name=benchmark, other="time")
         return max(times)
 
     return write_profile(path, samples, spans=spans, more=more)

@@ -2,6 +2,7 @@
 // file on standard output. The rows are distinct, so each gets the next id of its table.
 #include "profile/builder.h"
 #include "profile/file_zones.h"
+#include "profile/phase.h"
 #include "profile/zone_nester.h"
 
 #include <stdio.h>
@@ -112,6 +113,8 @@ static void add_row(struct row *row)
         VECTOR_PUSH(&profile->activity.values,
                     {(int64_t)real[0], real[1],
                      profile_add_track(profile, (struct value_track){name, id[2] ? id[2] : 1, UNIT_COUNT})});
+    else if (strcmp(kind, "reading") == 0)
+        VECTOR_PUSH(&profile->readings, {name, other, PHASE_ACTUAL, UNIT_NANOSECONDS, real[0]});
     else if (strcmp(kind, "fact") == 0)
         profile_set_fact(profile, profile_text(profile, name), profile_text(profile, other));
     else if (strcmp(kind, "note") == 0)
