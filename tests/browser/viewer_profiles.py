@@ -82,6 +82,12 @@ def write_compiled():
     write_profile(folder / "compiled.wick", samples)
 
 
+def write_benchmarks():
+    spans = [("benchmark a", 0, 100), ("actual", 0, 100), ("benchmark b", 900, 990), ("actual", 900, 990)]
+    marked = [zones.Zone(name, start * MS, end * MS, track=zones.IN_RECORDING) for name, start, end in spans]
+    zones.write_zones(folder / "benchmarks.wick", marked, waiting.SAMPLES, waiting.SPANS)
+
+
 WRITERS = {
     "run": write_run,
     "paused": write_paused,
@@ -93,6 +99,7 @@ WRITERS = {
     "waits": lambda: waiting.write(folder / "waits.wick", waiting.SPANS + waiting.IDLE),
     "deadlock": lambda: waiting.write(folder / "deadlock.wick", waiting.DEADLOCK, waiting.SAMPLES[:1]),
     "reused": lambda: waiting.write(folder / "reused.wick", waiting.REUSED, []),
+    "benchmarks": write_benchmarks,
     "empty": lambda: write_profile(folder / "empty.wick", []),
 }
 for name in sys.argv[2:]:

@@ -17,7 +17,7 @@ import {
   writeProfiles,
 } from "./viewer_harness.mjs";
 
-writeProfiles("waits", "deadlock", "reused");
+writeProfiles("waits", "deadlock", "reused", "benchmarks");
 
 const trackOf = (page, tid) =>
   page.locator(".tracks [role=row]", { has: page.locator(`.thread-label .id:text-is("${tid}")`) });
@@ -111,4 +111,10 @@ test("threads of two processes with one tid have their own bands and waits", asy
   await page.mouse.click(x + 0.8 * width, y + height - 3);
   await shows(page, ".details h2", "Blocked: network or pipe");
   assert.ok(Math.abs((await page.locator(".wakes .selected rect").boundingBox()).y - y) < height / 2);
+});
+
+test("the tracks of a critical path keep to the chosen benchmark", async (t) => {
+  const page = await open(t, await serve(["benchmarks.wick"]), "#v=1&measure=wall&path=1&tid=10&benchmark=a");
+  assert.equal(await weightOf(page, ".total"), 100 * MS);
+  assert.deepEqual((await rowsOf(page, ".tracks [role=row]"))[0], ["app", 100 * MS]);
 });

@@ -28,7 +28,8 @@ export function showPath(tid: number, change: Partial<State> = {}): void {
 
 /** What decides the path, and no more, so that the tracks stay while transforms change. */
 export function pathSelectionOf(from: State): Selection {
-  return { ...selectionOf({ ...from, ...NO_FILTER, path: true, ...WHOLE }), ...tasksOf(from) };
+  const { benchmark } = from;
+  return { ...selectionOf({ ...from, ...NO_FILTER, benchmark, path: true, ...WHOLE }), ...tasksOf(from) };
 }
 
 const WHOLE: Partial<State> = { measure: "wall", transform: [], wakers: false, idle: "usual" };
