@@ -51,21 +51,15 @@ static struct error *add_file(struct etl_trace *trace, struct etl_file file, str
     return etl_file_list_records(&VECTOR_LAST(&trace->files), progress);
 }
 
-static byte_buffer take_rest(struct input *input)
-{
-    byte_buffer content = {0};
-    for (struct bytes block; input_block(input, &block);)
-        buffer_append(&content, block.data, block.size);
-    return content;
-}
-
 static struct error *add_input(struct etl_trace *trace, struct input *input, const char *name,
                                struct progress *progress)
 {
-    struct etl_file file = {.name = text_copy(name)};
     if (input->whole.size)
-        return add_file(trace, (struct etl_file){.name = file.name, .bytes = input_all(input)}, progress);
-    file.storage = take_rest(input);
+        return add_file(trace, (struct etl_file){.name = text_copy(name), .bytes = input_all(input)},
+                        progress);
+    struct etl_file file = {0};
+    TRY(input_copy_rest(input, &file.storage));
+    file.name = text_copy(name);
     file.bytes = (struct bytes){file.storage.items, file.storage.count};
     return add_file(trace, file, NULL);
 }
@@ -98,7 +92,9 @@ static struct error *add_archive(struct etl_trace *trace, struct input *input, s
     do {
         const char *name = windows_file_name(unpack_file_name(input));
         if (!etl_file_recognise(input_peek(input, KIB))) {
-            VECTOR_PUSH(&trace->pdbs, take_rest(input));
+            byte_buffer pdb;
+            TRY(error_wrap(input_copy_rest(input, &pdb), "%s", name));
+            VECTOR_PUSH(&trace->pdbs, pdb);
             continue;
         }
         TRY(error_wrap(add_input(trace, input, name, NULL), "%s", name));

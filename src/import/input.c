@@ -52,6 +52,13 @@ static struct bytes at_hand(const struct input *input)
     return (struct bytes){start, input->buffer.count - input->position};
 }
 
+static struct error *too_much_to_hold(void)
+{
+    return error_hint(error_new(ERROR_LIMIT, "more than %zu MiB of it would have to be held in memory",
+                                INPUT_MAX_HELD_SIZE / MIB),
+                      "save it as a plain file first, in UTF-8 if it is text");
+}
+
 // Returns false at the end.
 static bool read_more(struct input *input)
 {
@@ -69,10 +76,7 @@ static bool read_more(struct input *input)
     uint64_t done = input->offset + kept.size;
     size_t got = 0;
     if (kept.size >= INPUT_MAX_HELD_SIZE) {
-        input->error =
-            error_hint(error_new(ERROR_LIMIT, "more than %zu MiB of it would have to be held in memory",
-                                 INPUT_MAX_HELD_SIZE / MIB),
-                       "save it as a plain file first, in UTF-8 if it is text");
+        input->error = too_much_to_hold();
     } else if (input->source.read) {
         input->error = input->source.read(input->source.context, to, READ_SIZE, &got, &input->is_cut);
     } else if (done < input->whole.size) {
@@ -156,4 +160,18 @@ struct bytes input_all_lines(struct input *input)
     while (input->is_cut && text.size && text.data[text.size - 1] != '\n')
         text.size--;
     return text;
+}
+
+struct error *input_copy_rest(struct input *input, byte_buffer *out)
+{
+    byte_buffer content = {0};
+    for (struct bytes block; input_block(input, &block);) {
+        if (content.count + block.size >= INPUT_MAX_HELD_SIZE) {
+            buffer_free(&content);
+            return too_much_to_hold();
+        }
+        buffer_append(&content, block.data, block.size);
+    }
+    *out = content;
+    return NULL;
 }

@@ -68,3 +68,6 @@ bool input_line(struct input *input, struct bytes *line);
 struct bytes input_all(struct input *input);
 // The same for text. The last line of cut data is left out.
 struct bytes input_all_lines(struct input *input);
+// Takes all that is left, for an input that goes on to other files. The caller frees `*out`, which is set
+// only on success.
+MUST_USE struct error *input_copy_rest(struct input *input, byte_buffer *out);
