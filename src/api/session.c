@@ -136,6 +136,30 @@ void request_release(struct request *request, struct selected *selected)
     trim(request->session, request->query);
 }
 
+static bool names_nothing(const struct request *request, const struct selection *part)
+{
+    AUTO_FILTER struct filter filter = {0};
+    struct error *error = filter_narrow(request->query, part, &filter);
+    bool is_missing = error && error->kind == ERROR_NOT_FOUND;
+    error_free(error);
+    return is_missing;
+}
+
+static void explain_missing_zones(struct request *request)
+{
+    const struct selection *all = &request->selection;
+    struct selection zone = {
+        .processes = all->processes, .threads = all->threads, .zone = all->zone, .benchmark = all->benchmark};
+    if (names_nothing(request, &(struct selection){.benchmark = all->benchmark}))
+        request_set_empty(request, EMPTY_FILTERED,
+                          "The profile has no such benchmark. Choose another, or clear it.");
+    else if (names_nothing(request, &zone))
+        request_set_empty(request, EMPTY_FILTERED,
+                          "No such zone is among what was chosen. Choose another, or clear it.");
+    else if (names_nothing(request, &(struct selection){.phase = all->phase}))
+        request_set_empty(request, EMPTY_NOT_RECORDED, "No iteration is in this phase. Choose another.");
+}
+
 // Starts from a kept answer that lacks only some last transforms, or else from the samples. Returns how many
 // transforms it has.
 static size_t start_answer(struct request *request, struct answer *answer)
@@ -156,6 +180,8 @@ static size_t start_answer(struct request *request, struct answer *answer)
     AUTO_FILTER struct filter filter = {0};
     struct error *error =
         request_filter(request, &filters, &filter) ? query_select(request->query, &filters, answer) : NULL;
+    if (error && error->kind == ERROR_NOT_FOUND)
+        explain_missing_zones(request);
     if (error && error->kind != ERROR_NOT_FOUND)
         request_check(request, "selection", error);
     else

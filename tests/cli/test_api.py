@@ -7,6 +7,7 @@ import json_examples
 import profiles as p
 from asking import AskingTest, boxes
 from harness import main
+from zones import Zone, write_zones
 
 MS = p.MS
 POOL = p.Thread("app", 10, "pool", 11)
@@ -355,6 +356,20 @@ class Refusals(ApiTest):
                 self.assertEqual(pick([answer["empty"]], "kind", "transform"), [expected])
         self.assertEqual(ask("code", function=ask.key("main"))["files"], [])
         self.assertEqual(ask("function", function=ask.key("draw"), tid=11)["empty"]["kind"], "no-match")
+
+    def test_a_missing_zone_is_not_blamed_on_the_time(self):
+        zones = [Zone("benchmark a", 0, 9 * MS, [Zone("actual", MS, 5 * MS)])]
+        ask = self.open(write_zones(self.folder / "a.wick", zones, [p.Sample(p.calls("f"), time=2 * MS)]))
+        for selection, kind, words in [
+            ({"zone": "absent"}, "filtered", "such zone"),
+            ({"zone": "actual#2", "benchmark": "a"}, "filtered", "such zone"),
+            ({"benchmark": "b"}, "filtered", "such benchmark"),
+            ({"phase": "pilot"}, "not-recorded", "this phase"),
+            ({"benchmark": "a", "start": 4 * MS}, "range", "stretch of time"),
+        ]:
+            empty = ask("summary", **selection)["empty"]
+            self.assertEqual(empty["kind"], kind, selection)
+            self.assertIn(words, empty["message"])
 
     def test_no_samples(self):
         ask = self.of_samples([])
