@@ -551,3 +551,12 @@ describe("other profiles", () => {
     assert.equal(await page.locator(".search input:focus").count(), 1);
   });
 });
+
+test("focusing on a search keeps what it matched, in any alphabet", async (t) => {
+  writeText("cases.folded", "Été 1\nété 2\nοδός 4\nother 8\n");
+  const page = await open(t, await serve(["cases.folded"]));
+  await button(page, "Regular expression").click();
+  await page.getByLabel("Search functions").fill("^Ét[À-Ö]|ΟΔΌΣ");
+  await button(page, "Focus on matches").click();
+  assert.equal(await weightOf(page, ".total"), 7);
+});
