@@ -12,6 +12,7 @@ import {
   serve,
   shows,
   weightOf,
+  writeProfiles,
   writeText,
 } from "./viewer_harness.mjs";
 
@@ -58,4 +59,10 @@ test("an iteration that counts within a benchmark goes when the benchmark does",
   assert.equal(await weightOf(page, ".breadcrumbs .total"), 2 * MS);
   await press(page, "Escape");
   assert.equal(await weightOf(page, ".breadcrumbs .total"), 3 * MS);
+});
+
+test("without an actual iteration, the others set the scale", async (t) => {
+  writeProfiles("stopped");
+  const page = await open(t, await serve(["stopped.wick"]), "#v=1&benchmark=b&phase=all");
+  assert.match(await page.locator(".iteration-scale").innerText(), /^5.00 ms/);
 });

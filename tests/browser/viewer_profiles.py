@@ -88,6 +88,13 @@ def write_benchmarks():
     zones.write_zones(folder / "benchmarks.wick", marked, waiting.SAMPLES, waiting.SPANS)
 
 
+def write_stopped():
+    """The profile ends while the second benchmark warms up."""
+    spans = [("benchmark a", 0, 9), ("actual", 1, 2), ("benchmark b", 10, 19), ("warmup", 11, 16)]
+    marked = [zones.Zone(name, start * MS, end * MS, track=zones.IN_RECORDING) for name, start, end in spans]
+    zones.write_zones(folder / "stopped.wick", marked, waiting.SAMPLES[:19], readings=[("b", MS)])
+
+
 WRITERS = {
     "run": write_run,
     "paused": write_paused,
@@ -100,6 +107,7 @@ WRITERS = {
     "deadlock": lambda: waiting.write(folder / "deadlock.wick", waiting.DEADLOCK, waiting.SAMPLES[:1]),
     "reused": lambda: waiting.write(folder / "reused.wick", waiting.REUSED, []),
     "benchmarks": write_benchmarks,
+    "stopped": write_stopped,
     "empty": lambda: write_profile(folder / "empty.wick", []),
 }
 for name in sys.argv[2:]:

@@ -176,9 +176,10 @@ export function IterationsPanel(): VNode | null {
   const zoneOf = (iteration: Iteration): string =>
     `${iteration.phase}#${benchmark === null ? iteration.number : iteration.own_number}`;
   const longest = (list: Iteration[]): number => Math.max(1e-3, ...list.map(({ time }) => time));
+  const actual = iterations.filter((iteration) => iteration.phase === "actual");
   // A cold run may be many times longer, and would flatten the rest.
   const top = Math.max(
-    Math.min(longest(iterations), 2 * longest(iterations.filter((iteration) => iteration.phase === "actual"))),
+    Math.min(longest(iterations), actual.length > 0 ? 2 * longest(actual) : Infinity),
     ...shown.map(([, { median }]) => 1.25 * (median ?? 0)),
   );
   const thinning = Math.ceil(data.count / data.iterations.length);
