@@ -13,7 +13,10 @@ void choices_add(struct choices *choices, const char *format, ...)
     AUTO_FREE char *choice = text_vformat(format, arguments);
     va_end(arguments);
     buffer_text(&choices->text, choices->text.count ? ", " : "");
-    buffer_append(&choices->text, choice, strnlen(choice, MAX_CHOICE_SIZE));
+    size_t size = strnlen(choice, MAX_CHOICE_SIZE);
+    while (size > MAX_CHOICE_SIZE - 3 && (choice[size] & 0xc0) == 0x80) // not inside a character
+        size--;
+    buffer_append(&choices->text, choice, size);
     buffer_text(&choices->text, strlen(choice) > MAX_CHOICE_SIZE ? "..." : "");
 }
 

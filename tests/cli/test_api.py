@@ -416,6 +416,11 @@ class Refusals(ApiTest):
                 self.assertEqual(ask.raw("functions", **parameters)[0], 400, pattern)
         self.assertEqual(ask("functions", search="^a+!b$", regex=1)["count"], 1)
 
+    def test_a_long_choice_is_cut_between_characters(self):
+        thread = p.Thread("app", 10, "a" + "é" * 40, 11)
+        p.write_profile(self.folder / "a.wick", [p.Sample(p.calls("f"), thread=thread)])
+        self.assertIn("éé...", self.wick("report", "a.wick", "--thread", "absent", status=1).stderr)
+
     def test_misused_options(self):
         self.write("profile.folded", FOLDED)
         for arguments, message in [
