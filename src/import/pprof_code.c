@@ -2,6 +2,8 @@
 
 #include "import/folded_syntax.h"
 #include "import/pprof_fields.h"
+#include "import/printed_frames.h"
+#include "import/slices.h"
 #include "profile/builder.h"
 #include "query/figures.h"
 #include "symbol/sites.h"
@@ -22,15 +24,13 @@ static const char *last_part(const char *path)
 
 static enum code_kind kind_of(const struct pprof_code *code, const char *path)
 {
-    const char *name = last_part(path), *extension = strrchr(name, '.');
-    if (strncmp(name, "[kernel", strlen("[kernel")) == 0 || strncmp(name, "vmlinu", strlen("vmlinu")) == 0 ||
-        (extension && strcmp(extension, ".ko") == 0))
-        return CODE_KERNEL;
+    const char *name = last_part(path);
     if (strcmp(name, PPROF_JIT_MAPPING) == 0 || strcmp(name, "jit") == 0 || strcmp(path, "//anon") == 0)
         return CODE_JIT;
     if (strcmp(name, PPROF_MARKER_MAPPING) == 0)
         return CODE_MARKER;
-    return strstr(name, ".so") || *name == '[' || code->mappings.count ? CODE_LIBRARY : CODE_PROGRAM;
+    enum code_kind kind = printed_module_kind(slice_of(name));
+    return kind == CODE_PROGRAM && code->mappings.count ? CODE_LIBRARY : kind; // the program comes first
 }
 
 void pprof_code_add_mapping(struct pprof_code *code, struct pprof_mapping mapping, const char *given_path,

@@ -126,10 +126,10 @@ string_id printed_name_add(struct profile *profile, struct bytes symbol)
     return add_name(profile, symbol, true);
 }
 
-static enum code_kind kind_of_module(struct bytes name)
+enum code_kind printed_module_kind(struct bytes name)
 {
     if (slice_starts(name, "[kernel") || slice_starts(name, "[guest.kernel") ||
-        slice_starts(name, "vmlinux") || slice_ends(name, ".ko") || slice_has(name, ".ko."))
+        slice_starts(name, "vmlinu") || slice_ends(name, ".ko") || slice_has(name, ".ko."))
         return CODE_KERNEL;
     if ((slice_starts(name, "perf-") && slice_ends(name, ".map")) || slice_starts(name, "jitted-") ||
         slice_starts(name, "[JIT"))
@@ -174,7 +174,7 @@ frame_id printed_code_add(struct profile *profile, struct printed_code code)
     struct bytes file = slash < code.module.size ? slice_from(code.module, slash + 1) : code.module;
     if (slice_starts(file, "[kernel.kallsyms]"))
         file = slice_of("[kernel]");
-    struct function function = {.kind = code.kind ? code.kind : kind_of_module(file)};
+    struct function function = {.kind = code.kind ? code.kind : printed_module_kind(file)};
     if (file.size)
         function.module =
             profile_add_module(profile, (struct module){.name = printed_text_add(profile, file),

@@ -15,6 +15,8 @@ struct printed_code {
 };
 
 frame_id printed_code_add(struct profile *profile, struct printed_code code);
+// What the name of a module's file says of its code.
+enum code_kind printed_module_kind(struct bytes name);
 // The name alone, of native code.
 string_id printed_name_add(struct profile *profile, struct bytes symbol);
 // `text` may hold any bytes, and is cut at the limit for a name.

@@ -53,6 +53,14 @@ class ReadingProtocolBuffers(TestCase):
             labels, {"process": "app", "pid": 5, "thread": "w", "handler": "/api", "tenant": "7"}
         )
 
+    def test_a_program_is_no_library_for_having_so_in_its_name(self):
+        file = Builder(*CPU)
+        for path in "/bin/my.sorter", "/lib/libc.so.6":
+            file.sample([file.location(path[5:], mapping=file.mapping(path))], [1, 1])
+        rows = self.wick_json("report", self.write("p", file.data()))["rows"]
+        kinds = {row["name"]: row["kind"] for row in rows}
+        self.assertEqual(kinds, {"my.sorter": "program", "libc.so.6": "library"})
+
     def test_dropped_frames_take_their_callees_but_never_the_whole_stack(self):
         file = Builder(("space", "bytes"))
         file.fields += [(7, file.text("malloc|rt_.*")), (8, file.text("rt_panic"))]
