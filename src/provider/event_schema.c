@@ -312,6 +312,16 @@ static void put_element(struct decoder *decoder, const struct schema_field *fiel
     }
 }
 
+// Two units may be one character. Zeros are left out.
+static void put_wide_characters(byte_buffer *out, struct bytes units)
+{
+    for (size_t start = 0, end; start < units.size; start = end + 2) {
+        for (end = start; end < units.size && (units.data[end] || units.data[end + 1]);)
+            end += 2;
+        put_utf16(out, (struct bytes){units.data + start, end - start});
+    }
+}
+
 static void put_field(struct decoder *decoder, const struct schema_field *field)
 {
     if (!field->count.kind) {
@@ -324,6 +334,8 @@ static void put_field(struct decoder *decoder, const struct schema_field *field)
     uint64_t shown = is_text ? count : MIN(count, MOST_ELEMENTS_SHOWN);
     // Each element takes a byte at least, so a damaged count ends here.
     decoder->payload.failed |= count > cursor_left(&decoder->payload);
+    if (is_text && size == 2)
+        return put_wide_characters(out, take_bytes(decoder, count * size));
     buffer_text(out, is_text ? "" : "[");
     for (uint64_t i = 0; i < count && !decoder->payload.failed; i++) {
         size_t before = decoder->payload.position, kept = out->count;

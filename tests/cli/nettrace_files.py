@@ -4,7 +4,7 @@ import struct
 
 RUNTIME, RUNDOWN = "Microsoft-Windows-DotNETRuntime", "Microsoft-Windows-DotNETRuntimeRundown"
 SAMPLER = "Microsoft-DotNETCore-SampleProfiler"
-OBJECT, BOOLEAN, INT32, DOUBLE, TEXT, ARRAY = 1, 3, 9, 14, 18, 19
+OBJECT, BOOLEAN, CHARACTER, INT32, DOUBLE, TEXT, ARRAY = 1, 3, 4, 9, 14, 18, 19
 SIGNED, UNSIGNED, FIXED_ARRAY, UTF8, RELATIVE, PLACED, SMALL_BOOLEAN = range(20, 27)
 PID, TICKS_PER_MS = 77, 10_000
 BLOCKS = {"EventBlock": 2, "MetadataBlock": 3, "SPBlock": 4, "StackBlock": 5}

@@ -65,6 +65,12 @@ class Made(harness.TestCase):
         found = self.fields(self.write("trace", trace.bytes()), made.RUNTIME + "/GC/Stop")
         self.assertEqual(found, [{"Count": 7, "Depth": 0, "ClrInstanceID": 0}])
 
+    def test_an_array_of_characters_may_hold_a_surrogate_pair(self):
+        trace = made.Trace(6)
+        kind = trace.kind("Shop", 1, "Sign", [("text", (made.FIXED_ARRAY, made.CHARACTER, 6))])
+        trace.event(kind, 1, made.wide("a😀\0b"))
+        self.assertEqual(self.fields(self.write("trace", trace.bytes()), "Shop/Sign"), [{"text": "a😀b"}])
+
     def test_what_version_6_adds(self):
         path = self.write("trace", made.example(6).bytes())
         expected = {
