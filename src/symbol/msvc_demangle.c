@@ -393,6 +393,18 @@ const char *msvc_demangle(const char *symbol, struct arena *arena)
     return name;
 }
 
+// The first parenthesis that is not part of a type, as it is in Go's "F[go.shape.func(int)]"; or the end.
+static size_t find_parameters(const char *symbol)
+{
+    size_t at = 0;
+    for (size_t depth = 0; symbol[at] && (depth || symbol[at] != '('); at++)
+        if (symbol[at] == '[')
+            depth++;
+        else if (symbol[at] == ']' && depth)
+            depth--;
+    return at;
+}
+
 const char *windows_symbol_name(const char *symbol, bool has_underscore, struct arena *arena)
 {
     if (symbol[0] == '?') {
@@ -404,7 +416,7 @@ const char *windows_symbol_name(const char *symbol, bool has_underscore, struct 
         symbol++;
     // .NET's names come with their parameters, and mark a method's cold part.
     symbol += strncmp(symbol, "[COLD] ", 7) == 0 && symbol[7] ? 7 : 0;
-    size_t length = strcspn(symbol, "(");
+    size_t length = find_parameters(symbol);
     bool has_parameters = length && symbol[length] && symbol[length - 1] != '.'; // not Go's "main.(*T).Run"
     return has_parameters ? arena_text(arena, symbol, length) : demangle(symbol, arena);
 }

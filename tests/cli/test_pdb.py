@@ -169,6 +169,8 @@ class Pdbs(harness.TestCase):
             "_ZN3app3runEi": "app::run",
             "[COLD] System.String.Concat(System.String, System.String)": "System.String.Concat",
             "main.(*Task).Run": "main.(*Task).Run",
+            "main.F[go.shape.func(int)]": "main.F[go.shape.func(int)]",
+            "List`1[System.__Canon].Add(System.__Canon[])": "List`1[System.__Canon].Add",
             "?cut@short": "?cut@short",
             "??$" * 5000: "??$" * 5000,
         }
