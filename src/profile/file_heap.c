@@ -77,7 +77,7 @@ static bool load_heap(struct file_loader *loader, struct column_reader *row)
     if (pool.name == ROW_LOST)
         pool.name = profile_add_text(profile, DAMAGED_NAME);
     if (profile->strings.items[pool.name].length > HEAP_MAX_POOL_NAME_SIZE ||
-        (profile->heap && profile->heap->pools.count > HEAP_MAX_POOLS))
+        (profile->heap && profile->heap->pools.count > HEAP_MAX_POOLS && !profile_find_pool(profile, pool)))
         return false;
     pool_id id = profile_add_pool(profile, pool);
     VECTOR_PUSH(&loader->heap_page->heaps,

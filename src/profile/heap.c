@@ -14,6 +14,19 @@ static void name_measures(struct profile *profile, pool_id id)
     }
 }
 
+pool_id profile_find_pool(const struct profile *profile, struct heap_pool pool)
+{
+    const struct heap_store *store = profile->heap;
+    if (!store)
+        return 0;
+    INDEX_PROBE (slot, &store->pool_index, hash_pair(pool.kind, pool.name)) {
+        const struct heap_pool *known = &store->pools.items[slot->id];
+        if (known->kind == pool.kind && known->name == pool.name)
+            return slot->id;
+    }
+    return 0;
+}
+
 pool_id profile_add_pool(struct profile *profile, struct heap_pool pool)
 {
     if (!profile->heap) {
@@ -23,15 +36,12 @@ pool_id profile_add_pool(struct profile *profile, struct heap_pool pool)
         VECTOR_COVER(&profile->heap->origins, 1);
     }
     struct heap_store *store = profile->heap;
-    uint32_t hash = hash_pair(pool.kind, pool.name);
-    INDEX_PROBE (slot, &store->pool_index, hash) {
-        struct heap_pool *known = &store->pools.items[slot->id];
-        if (known->kind == pool.kind && known->name == pool.name) {
-            known->interval = MAX(known->interval, pool.interval);
-            return slot->id;
-        }
+    pool_id known = profile_find_pool(profile, pool);
+    if (known) {
+        store->pools.items[known].interval = MAX(store->pools.items[known].interval, pool.interval);
+        return known;
     }
-    index_add(&store->pool_index, hash, (pool_id)store->pools.count);
+    index_add(&store->pool_index, hash_pair(pool.kind, pool.name), (pool_id)store->pools.count);
     VECTOR_PUSH(&store->pools, pool);
     name_measures(profile, (pool_id)store->pools.count - 1);
     return (pool_id)store->pools.count - 1;

@@ -98,6 +98,8 @@ struct heap_store {
 
 // `profile->heap` is NULL until the first pool. Equal rows are stored once.
 pool_id profile_add_pool(struct profile *profile, struct heap_pool pool);
+// By its kind and name. Returns 0 if there is none.
+pool_id profile_find_pool(const struct profile *profile, struct heap_pool pool);
 heap_id profile_add_heap(struct profile *profile, struct heap heap);
 origin_id profile_add_origin(struct profile *profile, struct heap_origin origin);
 void heap_store_destroy(struct heap_store *store); // accepts NULL

@@ -190,6 +190,37 @@ static void stretches_between_cuts_and_grid_lines_are_exact(void **state)
     }
 }
 
+// Each pool has a slice, and then the first has another in a page of its own.
+static size_t count_notes_with_pools(uint32_t pools)
+{
+    CLEANUP(history_free) struct history history = {.profile = make_profile()};
+    struct profile *profile = history.profile;
+    for (uint32_t i = 0; i <= pools; i++) {
+        AUTO_FREE char *name = text_format("pool %u", i % pools);
+        pool_id pool = profile_add_pool(profile, (struct heap_pool){.name = profile_add_text(profile, name)});
+        struct heap_slice slice = {profile_add_heap(profile, (struct heap){1, pool}), 0, i / pools, i,
+                                   .end = i};
+        origin_id origin = profile_add_origin(profile, (struct heap_origin){slice.heap, 1, .stack = 1});
+        VECTOR_PUSH(&slice.changes, {origin, .allocated = {1, 0}});
+        if (i == pools)
+            heap_packer_flush(&history.packer);
+        heap_packer_add(&history.packer, &slice);
+        heap_slice_free(&slice);
+    }
+    heap_packer_move(&history.packer, &profile->heap->pages);
+    CLEANUP(buffer_free) byte_buffer file = write_file(profile);
+    AUTO_PROFILE struct profile *read = NULL;
+    assert_null(file_read((struct bytes){file.items, file.count}, &read));
+    return read->notes.count;
+}
+
+static void a_file_may_have_as_many_pools_as_the_limit(void **state)
+{
+    (void)state;
+    assert_int_equal(count_notes_with_pools(HEAP_MAX_POOLS), 0);
+    assert_int_not_equal(count_notes_with_pools(HEAP_MAX_POOLS + 1), 0);
+}
+
 static void each_occurrence_of_a_zone_is_a_stretch(void **state)
 {
     (void)state;
@@ -303,6 +334,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stretches_between_cuts_and_grid_lines_are_exact),
+        cmocka_unit_test(a_file_may_have_as_many_pools_as_the_limit),
         cmocka_unit_test(each_occurrence_of_a_zone_is_a_stretch),
         cmocka_unit_test(exported_rows_keep_to_the_chosen_time_and_stretches),
         cmocka_unit_test(forgetting_the_past_keeps_what_is_held),
