@@ -67,7 +67,7 @@ struct perf_events {
     bool has_build_ids;
     uint16_t longest_chain; // 0 leaves it to the kernel, which refuses more than its own limit
     int64_t clock_offset;   // add it to the time in a record
-    bool keeps_timers;      // each thread its own; otherwise the kernel trades them
+    bool keeps_timers;      // each thread its own; otherwise see timer_keeper.h
     size_t stack_size;      // the most bytes of stack in a sample
     size_t buffer_size;     // less than `wanted_buffer_size` where locked memory is scarce
     size_t wanted_buffer_size;

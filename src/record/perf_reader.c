@@ -112,6 +112,7 @@ void perf_reader_destroy(struct perf_reader *reader)
     if (!reader)
         return;
     catcher_destroy(reader->catcher);
+    timer_keeper_stop(&reader->keeper);
     ledger_free(&reader->ledger);
     wide_ledger_destroy(reader->wide);
     trace_reader_destroy(reader->traces);
@@ -335,6 +336,7 @@ void perf_reader_finish(struct perf_reader *reader)
     if (reader->traces)
         trace_reader_finish(reader->traces, end);
     counter_reader_finish(reader->counters, end);
+    timer_keeper_stop(&reader->keeper);
     perf_events_stop(events);
 }
 

@@ -212,6 +212,8 @@ static void read_fork(struct perf_reader *reader, struct cursor *cursor, struct 
         if (reader->news) // its parent may have been too young to be traced
             wait_tracer_add_process(reader->events->request.tracer, child.pid);
     }
+    if (!reader->wide && !reader->events->keeps_timers)
+        timer_keeper_note_birth(&reader->keeper, origin.tid, child.tid, origin.time);
     if (child.tid == child.pid)
         reader->activity.last_fork = origin.time;
     if (origin.time >= reader->start && child.tid)
@@ -230,6 +232,7 @@ static void read_exit(struct perf_reader *reader, struct cursor *cursor, struct 
         wide_ledger_exit(reader->wide, task);
         return;
     }
+    timer_keeper_note_end(&reader->keeper, task.tid);
     // Its id may go to another thread at once, as when that one calls exec.
     for (size_t i = 0; reader->attachment && i < reader->events->cpus.count; i++)
         if (reader->states[i].last_tid == task.tid)

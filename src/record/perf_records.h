@@ -2,6 +2,7 @@
 // order.
 #pragma once
 
+#include "os/timer_keeper.h"
 #include "record/catcher.h"
 #include "record/counter_reader.h"
 #include "record/news_reader.h"
@@ -37,6 +38,7 @@ struct perf_reader {
     struct attachment *attachment;
     int64_t start, traces_start;
     struct tick_ledger ledger;
+    struct timer_keeper keeper;
     struct wide_ledger *wide;        // takes the ledger's place where whole CPUs are sampled
     struct trace_reader *traces;     // if there are tracepoints
     struct counter_reader *counters; // if any are sampled

@@ -3,8 +3,8 @@
 // Each thread has a timer on each CPU, which runs while the thread does and ticks once a period. Context
 // switches say how long each timer ran, so a tick that was due and gave no sample is known: it fell in the
 // kernel, where an ordinary user may not sample, or its sample was lost. What a timer had run towards its
-// next tick when its thread ended is known too. Older kernels trade timers between threads that follow each
-// other on a CPU, which is why the accounts go by timer and not by thread.
+// next tick when its thread ended is known too. Older kernels trade timers between young threads that follow
+// each other on a CPU, which is why the accounts go by timer and not by thread.
 #pragma once
 
 #include "base/index.h"

@@ -91,12 +91,12 @@ class Stacks(recording.TestCase):
         self.assertEqual(len(self.wick_json("report", "--by", "process")["rows"]), 51)
 
     def test_a_thread_that_makes_threads_keeps_its_own_samples(self):
-        if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 12):
-            self.skipTest("this kernel trades timers between threads")
-        cpu = min(os.sched_getaffinity(0))
-        measured = float(self.record("taskset", "-c", cpu, scenes(), "between_threads").stdout)
-        totals = {row["name"]: row["total"] for row in self.wick_json("report")["rows"]}
-        self.assertGreater(totals["prepare"] / 1e9, 0.8 * measured)
+        command = "taskset", "-c", min(os.sched_getaffinity(0)), scenes(), "between_threads"
+        for name, keywords in ("this", {}), ("older", {"env": recording.mocked("mock_traded_timers.c")}):
+            with self.subTest(kernel=name):
+                measured = float(self.record(*command, **keywords).stdout)
+                totals = {row["name"]: row["total"] for row in self.wick_json("report")["rows"]}
+                self.assertGreater(totals["prepare"] / 1e9, 0.8 * measured)
 
     def test_callers_that_take_turns_are_not_confused(self):
         def is_confused(frames):
@@ -249,6 +249,14 @@ class KernelTime(recording.TestCase):
         own = float(re.search(r"truth cpu_s (\S+)", self.record(truth(), "pingpong", 0.5).stderr)[1])
         first = min(self.wick_json("report", "--by", "process")["rows"], key=lambda row: row["pid"])
         self.assertGreater(first["self"] / 1e9, 0.7 * own)
+
+    def test_programs_that_share_a_cpu_keep_their_own_on_older_kernels(self):
+        pipeline = "dd if=/dev/urandom bs=64k count=1500 iflag=fullblock status=none | md5sum"
+        command = "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", pipeline
+        self.record(*command, env=recording.mocked("mock_traded_timers.c"))
+        stacks = self.folded()
+        reader, writer = (stacks.get((name, "[kernel, not sampled]"), 0) for name in ("md5sum", "dd"))
+        self.assertLess(reader, 0.4 * writer)
 
     def test_threads_too_short_to_sample_are_not_called_kernel_time(self):
         self.record(truth(), "family", options=["-F", 50])
