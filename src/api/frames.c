@@ -1,5 +1,7 @@
 #include "api/frames.h"
 
+#include "base/character.h"
+
 enum { MOST_NAME_BYTES = 500 };
 
 struct frames frames_start(struct request *request, const bool *matches)
@@ -40,10 +42,7 @@ void json_short_text(struct json *json, const char *key, const char *text)
         json_text(json, key, text);
         return;
     }
-    int length = MOST_NAME_BYTES;
-    while (length > MOST_NAME_BYTES - 3 && (text[length] & 0xc0) == 0x80) // not inside a character
-        length--;
-    AUTO_FREE char *start = text_format("%.*s…", length, text);
+    AUTO_FREE char *start = text_format("%.*s…", (int)character_start(text, MOST_NAME_BYTES), text);
     json_text(json, key, start);
 }
 

@@ -10,3 +10,11 @@ struct character {
 };
 
 struct character character_read(const char *text);
+
+// The start of the character that has the byte at `place`, for cutting a text there.
+static inline size_t character_start(const char *text, size_t place)
+{
+    for (int left = 3; left && place && (text[place] & 0xc0) == 0x80; left--)
+        place--;
+    return place;
+}

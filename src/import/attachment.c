@@ -1,14 +1,14 @@
 #include "import/attachment.h"
 
+#include "base/character.h"
+
 enum { LONGEST_VALUE = 256, LONGEST_KEY = 64, LONGEST_ATTACHMENT = 1024, LONGEST_PATH = 128 };
 #define ELLIPSIS "\xe2\x80\xa6"
 
 // Control characters become spaces, so that a value keeps to its line.
 static void append_cut(byte_buffer *to, struct json_token token, size_t most)
 {
-    size_t size = MIN(token.size, most);
-    while (size && size < token.size && (token.text[size] & 0xc0) == 0x80)
-        size--;
+    size_t size = token.size > most ? character_start(token.text, most) : token.size;
     uint8_t *copy = VECTOR_EXTEND(to, size);
     for (size_t at = 0; at < size; at++)
         copy[at] = MAX((uint8_t)token.text[at], ' ');

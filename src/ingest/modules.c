@@ -119,7 +119,7 @@ static struct index_slot *find_key(const struct modules *modules, const char *ke
     return NULL;
 }
 
-static bool is_library(const char *name)
+bool is_library_name(const char *name)
 {
     const char *suffix = strstr(name, ".so");
     return name[0] == '[' || (suffix && (!suffix[3] || suffix[3] == '.'));
@@ -129,7 +129,7 @@ static struct code_module *open_module(struct modules *modules, const struct map
 {
     struct code_module *module = add_module(modules, file->mapping->path, CODE_PROGRAM);
     VECTOR_PUSH(&modules->open, module);
-    if (is_library(module->name))
+    if (is_library_name(module->name))
         module->kind = CODE_LIBRARY;
     struct binary_finder finder = modules->finder;
     struct error *error = finder.open

@@ -81,3 +81,6 @@ static inline struct code_module *code_module_of(struct unwind_module *module)
 {
     return (struct code_module *)module;
 }
+
+// Whether a file's name is that of a shared library, such as libc.so.6 or [vdso].
+bool is_library_name(const char *name);

@@ -1,5 +1,7 @@
 #include "query/choices.h"
 
+#include "base/character.h"
+
 enum { FULL_LIST_SIZE = 140, MAX_CHOICE_SIZE = 60 };
 
 void choices_add(struct choices *choices, const char *format, ...)
@@ -13,10 +15,7 @@ void choices_add(struct choices *choices, const char *format, ...)
     AUTO_FREE char *choice = text_vformat(format, arguments);
     va_end(arguments);
     buffer_text(&choices->text, choices->text.count ? ", " : "");
-    size_t size = strnlen(choice, MAX_CHOICE_SIZE);
-    while (size > MAX_CHOICE_SIZE - 3 && (choice[size] & 0xc0) == 0x80) // not inside a character
-        size--;
-    buffer_append(&choices->text, choice, size);
+    buffer_append(&choices->text, choice, character_start(choice, strnlen(choice, MAX_CHOICE_SIZE)));
     buffer_text(&choices->text, strlen(choice) > MAX_CHOICE_SIZE ? "..." : "");
 }
 

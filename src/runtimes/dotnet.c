@@ -1,6 +1,8 @@
 // .NET tells of its compiled methods and its events in an EventPipe session. wick asks for one as soon as the
 // runtime listens, and never has it wait for that, since it would then wait for ever if wick were killed.
 #include "binary/linking.h"
+
+#include "ingest/modules.h"
 #include "os/clock.h"
 #include "runtimes/dotnet_listener.h"
 #include "runtimes/dotnet_session.h"
@@ -303,7 +305,7 @@ static void follow(struct runtime_process *process)
 // A single-file program has the runtime inside it, and exports only a few symbols for debuggers.
 static bool recognizes(const char *file_name, const struct image *image)
 {
-    if (strstr(file_name, ".so"))
+    if (is_library_name(file_name))
         return strcmp(file_name, LIBRARY) == 0;
     struct elf_symbols symbols = elf_symbols_dynamic(image);
     return symbols.count < MOST_HOST_SYMBOLS && elf_symbol_named(&symbols, "DotNetRuntimeInfo").section;
