@@ -4,15 +4,11 @@
 // counter reads; CPU -2 matches any. With no match the call fails with ENOENT, and with EINVAL for a group of
 // more than $MOCK_COUNTERS, or for a share of top-down that slots does not lead. Each counter that is opened
 // adds a line to the file $MOCK_LOG.
-#define _GNU_SOURCE
-#include <dlfcn.h>
+#include "mock_perf.h"
+
 #include <errno.h>
-#include <linux/perf_event.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum { ANY_CPU = -2, MOST_DESCRIPTORS = 1024, SLOTS = 0x400, FIRST_SHARE = 0x8000 };
 
@@ -62,17 +58,7 @@ static long open_counter(const struct perf_event_attr *event, int pid, int cpu, 
     return ends[0];
 }
 
-long syscall(long number, ...)
+static long open_event(const struct perf_event_attr *event, const long words[6])
 {
-    long words[6];
-    va_list list;
-    va_start(list, number);
-    for (int i = 0; i < 6; i++)
-        words[i] = va_arg(list, long);
-    va_end(list);
-    if (number == SYS_perf_event_open)
-        return open_counter((const struct perf_event_attr *)words[0], (int)words[1], (int)words[2],
-                            (int)words[3]);
-    long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
-    return real(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    return open_counter(event, (int)words[1], (int)words[2], (int)words[3]);
 }
