@@ -251,7 +251,7 @@ static void ask(const struct jit_history *history, struct question *question)
         unsigned scale = (unsigned)__builtin_ctz(scales), bits = bits_of(scale);
         const struct jit_cell *cells = history->cells.items;
         for (uint32_t at = find_cell(history, key_of(scale, question->address)); at;
-             at = cells[at].halves ? cells[at].halves + (question->address >> --bits & 1) : 0)
+             at = cells[at].halves ? cells[at].halves + (uint32_t)(question->address >> --bits & 1) : 0)
             for (uint32_t same = at; same; same = cells[same].more)
                 ask_cell(history, &cells[same], question);
     }

@@ -56,15 +56,18 @@ static void confine(int is_harmless) {
 }
 static void *zone(void *unused) { WICK_ZONE("work"); return unused; }
 static void *member(void *gate) {
-    prctl(PR_SET_NAME, "member"), zone(NULL), pthread_barrier_wait(gate);
+    zone(NULL), pthread_barrier_wait(gate);
     return zone(NULL);
 }
-static void crowd(void) {
+// The members inherit their name, so that none is ever called as the process is.
+static void *crowd(void *unused) {
+    prctl(PR_SET_NAME, "member");
     pthread_t threads[64];
     pthread_barrier_t gate;
     pthread_barrier_init(&gate, NULL, 64);
     for (int i = 0; i < 64; i++) pthread_create(&threads[i], NULL, member, &gate);
     for (int i = 0; i < 64; i++) pthread_join(threads[i], NULL);
+    return unused;
 }
 // Each letter is a step. After `f` the child goes on, and the parent ends as it does.
 int main(int count, char **words) {
@@ -74,7 +77,7 @@ int main(int count, char **words) {
         if (*step == 'k' || *step == 'h') confine(*step == 'h');
         if (*step == 'z') zone(NULL);
         if (*step == 't') pthread_create(&thread, NULL, zone, NULL), pthread_join(thread, NULL);
-        if (*step == 'c') crowd();
+        if (*step == 'c') pthread_create(&thread, NULL, crowd, NULL), pthread_join(thread, NULL);
         if (*step == 'n') for (int i = 0; i < 4000; i++) {
             char name[1000];
             sprintf(name, "%999d", i);

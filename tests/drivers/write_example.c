@@ -25,7 +25,7 @@ static void add_events(struct profile *profile, struct activity *activity, threa
     event_type_id type =
         profile_add_event_type(profile, profile_add_text(profile, "open"), EVENT_TRACEPOINT, fields, 3);
     CLEANUP(buffer_free) byte_buffer values = {0};
-    field_put_text(&values, "/etc/app", SIZE_MAX);
+    field_put_text(&values, "/etc/app", sizeof "/etc/app");
     field_put_number(&values, FIELD_SIGNED, (uint64_t)-2);
     field_put_number(&values, FIELD_HEXADECIMAL, 0);
     struct event event = {1200001, .count = 1, type, thread, stack, 1, QUALITY_EXACT, false};
