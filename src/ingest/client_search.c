@@ -329,8 +329,7 @@ struct task_thread *client_find_thread(struct clients *clients, struct ring_read
     AUTO_FREE char *thread_name = text_format("%.*s", PROCESS_NAME_SIZE - 1, reader->ring->name);
     if (is_new_process && thread->process->has_no_executable)
         tasks_rename_process(tasks, thread->process, process_name);
-    // A spare ring has no name, and the process's would pass for the thread's own.
-    if (*thread_name || !clients->ingest->will_replace)
-        tasks_rename_thread(tasks, thread, *thread_name ? thread_name : "[name not seen]");
+    if (*thread_name) // a spare ring has none
+        tasks_rename_thread(tasks, thread, thread_name);
     return thread;
 }

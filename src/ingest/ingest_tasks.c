@@ -87,7 +87,12 @@ struct task_thread *ingest_thread_of(struct ingest *ingest, struct event_origin 
         process =
             ingest->is_replay ? add_replayed_process(ingest, origin.pid) : look_up_process(ingest, origin);
     bool has_name = !ingest->is_replay && read_name(origin.tid, name) && !will_exec(ingest, origin.pid);
-    return tasks_add_thread(tasks, process, origin.tid, has_name ? name : process->name);
+    // ptrace finds threads late, and the process's name would pass for that of one which has ended.
+    bool is_unseen = origin.tid != origin.pid && !ingest->will_replace && !ingest->is_replay;
+    return tasks_add_thread(tasks, process, origin.tid,
+                            has_name    ? name
+                            : is_unseen ? "[name not seen]"
+                                        : process->name);
 }
 
 void ingest_fork(struct ingest *ingest, struct event_origin origin, uint32_t parent_pid, uint32_t parent_tid)
