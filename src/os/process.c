@@ -24,13 +24,6 @@ size_t process_read(uint32_t pid, uint64_t address, void *into, size_t size)
     return count > 0 ? (size_t)count : 0;
 }
 
-uint64_t process_read_word(uint32_t pid, uint64_t address)
-{
-    uint64_t word = 0;
-    process_read(pid, address, &word, sizeof word);
-    return word;
-}
-
 char *process_memory_refusal(uint32_t pid)
 {
     char byte;

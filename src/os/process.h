@@ -14,7 +14,15 @@ struct process_mapping {
 
 // Returns how many bytes could be read from `address` on.
 size_t process_read(uint32_t pid, uint64_t address, void *into, size_t size);
-uint64_t process_read_word(uint32_t pid, uint64_t address); // 0 if it cannot be read
+
+// 0 if it cannot be read.
+static inline uint64_t process_read_word(uint32_t pid, uint64_t address)
+{
+    uint64_t word = 0;
+    process_read(pid, address, &word, sizeof word);
+    return word;
+}
+
 // Why that is forbidden and what allows it, in sentences that the caller frees; NULL if it is not.
 MUST_USE char *process_memory_refusal(uint32_t pid);
 

@@ -3,14 +3,13 @@
 #include "ingest/ingest_events.h"
 #include "os/clock.h"
 #include "os/process_list.h"
+#include "record/counter_scale.h"
 
 #include <math.h>
 
 #define READING_INTERVAL (20 * MILLISECOND)
 // A reading visits every watched thread, and so may take long.
 enum { REST_PER_READING_TIME = 100, LONGEST_REST_IN_INTERVALS = 50, MOST_SLICES = 64 };
-// Few different weights keep a file small and its queries fast.
-enum { SCALE_STEPS = 32 };
 
 // What has been read of one ring.
 struct ring_state {
@@ -21,7 +20,7 @@ struct ring_state {
 
 struct counter_state {
     struct counter_tally tally;
-    double scale; // makes up for the time without a counter
+    struct counter_scale scale;
     uint64_t last_count;
     double rate;
     char *track;
@@ -52,7 +51,7 @@ struct counter_reader *counter_reader_create(const struct perf_events *events, s
     for (size_t i = 0; i < count; i++)
         reader->counters[i] =
             (struct counter_state){.tally.running = 1,
-                                   .scale = 1,
+                                   .scale.factor = 1,
                                    .track = text_format("%s/s", events->counters.items[i].event->name)};
     return reader;
 }
@@ -92,7 +91,7 @@ static uint64_t read_count(struct counter_reader *reader, size_t counter)
     struct counter_state *state = &reader->counters[counter];
     if (wanted >= READING_INTERVAL) {
         state->tally.running = MIN(running / wanted, 1);
-        state->scale = running > 0 ? round(SCALE_STEPS / state->tally.running) / SCALE_STEPS : 1;
+        counter_scale_update(&state->scale, wanted, running);
     }
     return count;
 }
@@ -144,7 +143,7 @@ void counter_reader_add(struct counter_reader *reader, struct counter_place plac
     state->tally.samples++;
     state->tally.weight += (double)period;
     ingest_counter_sample(reader->ingest, raw, (uint16_t)(place.counter + 1),
-                          round((double)period * state->scale));
+                          round((double)period * state->scale.factor));
 }
 
 // Spread over the gap, so that the gap does not look quiet. They are a thread's only if it has the samples on
@@ -168,7 +167,7 @@ static void add_lost(struct counter_reader *reader, struct counter_place place, 
     for (uint64_t row = 0; row < rows; row++) {
         uint64_t share = count / rows + (row < count % rows);
         sample.time = ring->last.time + length / (int64_t)rows * (int64_t)(row + 1);
-        sample.weight = round((double)share * period * state->scale);
+        sample.weight = round((double)share * period * state->scale.factor);
         ingest_unsampled(reader->ingest, sample);
     }
     ring->last.time = origin.time;
@@ -196,7 +195,8 @@ static void take_readings(struct counter_reader *reader, int64_t now, bool is_la
         struct counter_state *state = &reader->counters[i];
         uint64_t count = read_count(reader, i);
         double growth = count > state->last_count ? (double)(count - state->last_count) : 0;
-        double rate = round(growth * state->scale * SECOND / (double)MAX(now - reader->last_reading, 1));
+        double rate =
+            round(growth * state->scale.factor * SECOND / (double)MAX(now - reader->last_reading, 1));
         enum unit unit =
             reader->events->counters.items[i].event->nature == COUNTER_CLOCK ? UNIT_NANOSECONDS : UNIT_COUNT;
         state->last_count = count;
