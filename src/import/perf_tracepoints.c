@@ -125,9 +125,7 @@ void recorded_tracepoint_prepare(struct recorded_tracepoint *tracepoint, const s
 
 void recorded_tracepoint_free(struct recorded_tracepoint *tracepoint)
 {
-    VECTOR_EACH (field, &tracepoint->layout.fields)
-        free(field->name);
-    VECTOR_FREE(&tracepoint->layout.fields);
+    tracepoint_layout_free(&tracepoint->layout);
 }
 
 static uint32_t number_at(struct bytes record, size_t offset, size_t size)

@@ -152,6 +152,13 @@ struct error *tracepoint_layout_parse(const char *system, const char *format, ui
     return NULL;
 }
 
+void tracepoint_layout_free(struct tracepoint_layout *layout)
+{
+    VECTOR_EACH (field, &layout->fields)
+        free(field->name);
+    VECTOR_FREE(&layout->fields);
+}
+
 static struct bytes part_of(struct bytes record, size_t offset, size_t size)
 {
     offset = MIN(offset, record.size);

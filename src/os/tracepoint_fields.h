@@ -1,5 +1,5 @@
 // From a tracepoint's raw record to the fields of an event. libtraceevent reads the formats, and is loaded
-// for the first. One thread at a time may use this; a layout lasts as long as wick runs.
+// for the first. One thread at a time may use this; libtraceevent's part of a layout is never freed.
 #pragma once
 
 #include "base/error.h"
@@ -23,5 +23,6 @@ struct tracepoint_layout {
 // `format` is the text of the tracepoint's file of that name.
 MUST_USE struct error *tracepoint_layout_parse(const char *system, const char *format, uint32_t *id,
                                                struct tracepoint_layout *out);
+void tracepoint_layout_free(struct tracepoint_layout *layout);
 // Appends the record's values, packed as activity.h says. What lies past its end is zero or empty.
 void tracepoint_layout_pack(const struct tracepoint_layout *layout, struct bytes record, byte_buffer *values);

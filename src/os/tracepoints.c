@@ -149,9 +149,7 @@ static struct error *add_carrier(struct tracepoints *tracepoints, const char *tr
     TRY(tracepoint_layout_parse("raw_syscalls", format, &id, &layout));
     AUTO_FREE char *prefix = text_format("syscalls:sys_%s_", end);
     call_carriers_add(tracepoints, prefix, id, &layout);
-    VECTOR_EACH (field, &layout.fields)
-        free(field->name);
-    VECTOR_FREE(&layout.fields);
+    tracepoint_layout_free(&layout);
     return NULL;
 }
 
